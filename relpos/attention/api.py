@@ -1,0 +1,132 @@
+"""The two public calls: check the arguments, then hand over to one of the four methods."""
+
+from numbers import Real
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import blocked, each_head, pairwise, vectorised
+from .checks import check_inputs, check_size, finite, numbers
+from .positions import Array, MaxDistance
+from .records import BlockedCache, Cache, Gradients, sum_to_shape
+
+METHODS = {"loops": each_head, "pairwise": pairwise, "vectorised": vectorised, "blocked": blocked}
+
+
+def forward(
+    query: ArrayLike,
+    key: ArrayLike,
+    value: ArrayLike,
+    a_k: ArrayLike | None = None,
+    a_v: ArrayLike | None = None,
+    *,
+    max_distance: MaxDistance | None = None,
+    relations: ArrayLike | None = None,
+    query_start: int | None = None,
+    mask: ArrayLike | None = None,
+    causal: bool = False,
+    bias: ArrayLike | None = None,
+    scale: float | None = None,
+    method: str = "vectorised",
+    max_bytes: float = 8 * 2**30,
+) -> tuple[Array, Cache | BlockedCache]:
+    """Attention with relative position representations (Shaw et al., 2018, eq. 3 and 4).
+
+    Parameters
+    ----------
+    query, key, value
+        ``(..., n_q, d_k)``, ``(..., n_k, d_k)`` and ``(..., n_k, d_v)``. Their leading axes
+        broadcast, and they settle the precision.
+    a_k, a_v
+        The tables, ``(..., rows, d_k)`` and ``(..., rows, d_v)``. Row 0 is the furthest offset
+        j - i to the left. Either may be None.
+    max_distance
+        The paper's k, or ``(left, right)``. By default it is read from an odd number of rows.
+    relations
+        A table row for each pair, ``(..., n_q, n_k)``, in place of offsets.
+    query_start
+        The position of the first query among the keys; by default ``n_k - n_q``.
+    mask
+        ``(..., n_q, n_k)``; true means "may attend". A query with nothing to attend to gets zeros.
+    causal
+        Hide the keys that come after each query.
+    bias
+        ``(..., n_q, n_k)``, added to the scaled scores. It may hold -inf.
+    scale
+        Multiplies the content term and the position term; by default ``1 / sqrt(d_k)``.
+    method
+        "loops", "pairwise", "vectorised" (or "vectorized"), or "blocked". They agree to rounding.
+    max_bytes
+        Refuse a call whose pair-sized arrays would be larger than this.
+
+    Returns
+    -------
+    out
+        ``(..., n_q, d_v)``.
+    cache
+        For `backward`. It refers to the inputs without copying them, so do not change them in
+        between. Except under "blocked" it has ``index``, ``content_scores``,
+        ``position_scores``, ``scores`` and ``weights``, each ``(..., n_q, n_k)``.
+
+    Examples
+    --------
+    With equal scores, and each row of `a_v` holding its offset, the output is the mean offset:
+
+    >>> zeros = np.zeros((4, 1))
+    >>> out, cache = forward(zeros, zeros, zeros, a_v=[[-1], [0], [1]])
+    >>> out.ravel()
+    array([ 0.75,  0.25, -0.25, -0.75])
+    """
+    method = "vectorised" if method == "vectorized" else method
+    if not isinstance(method, str) or method not in METHODS:
+        raise ValueError(f"method must be one of {', '.join(METHODS)}; got {method!r}")
+    if not isinstance(max_bytes, Real):
+        raise TypeError(f"max_bytes must be a number, got {max_bytes!r}")
+    optional = {"a_k": a_k, "a_v": a_v, "bias": bias}
+    given = {"query": query, "key": key, "value": value}
+    given |= {name: array for name, array in optional.items() if array is not None}
+    inputs = check_inputs(given, max_distance, relations, query_start, mask, causal, scale)
+    if method != "blocked":
+        check_size(inputs, method, max_bytes)
+    elif np.iscomplexobj(inputs.query):
+        raise TypeError('method="blocked" takes real inputs only; the other methods take complex')
+    out, cache = METHODS[method].forward(inputs)
+    return out, cache
+
+
+def backward(d_out: ArrayLike, cache: Cache | BlockedCache) -> Gradients:
+    """Take the gradient of a loss with respect to the output back to the inputs.
+
+    Parameters
+    ----------
+    d_out
+        The gradient of the loss with respect to ``out``, in its shape.
+    cache
+        The second result of `forward`.
+
+    Returns
+    -------
+    Gradients
+        ``query``, ``key``, ``value``, ``a_k``, ``a_v`` and ``bias``, each in its input's shape,
+        and None where that input was not given.
+
+    Examples
+    --------
+    >>> zeros = np.zeros((4, 1))
+    >>> out, cache = forward(zeros, zeros, zeros, a_v=[[-1], [0], [1]])
+    >>> backward(np.ones((4, 1)), cache).a_v.ravel()
+    array([1.5, 1. , 1.5])
+    """
+    if not isinstance(cache, Cache | BlockedCache):
+        raise TypeError(f"cache must be the second result of forward, got {type(cache).__name__}")
+    x, d_out = cache.inputs, numbers("d_out", d_out)
+    shape = (*x.pairs[:-1], x.value.shape[-1])
+    if d_out.shape != shape:
+        raise ValueError(f"d_out must have the shape of out, {shape}, got {d_out.shape}")
+    if np.iscomplexobj(d_out) and not np.iscomplexobj(x.query):
+        raise TypeError(f"d_out must be real, as out is, got dtype {d_out.dtype}")
+    grads = METHODS[cache.method].backward(finite("d_out", d_out, x.query.dtype), cache)
+    return Gradients._make(
+        sum_to_shape(gradient, x.given[name]) if name in x.given else None
+        for name, gradient in grads._asdict().items()
+    )

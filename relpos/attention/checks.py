@@ -1,0 +1,181 @@
+"""Check and normalise the arguments once, so that the methods hold equations and nothing else."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from .positions import Array, MaxDistance, first_query, row_index, window
+from .records import Inputs
+
+AXES = {
+    "query": "(..., n_q, d_k)",
+    "key": "(..., n_k, d_k)",
+    "value": "(..., n_k, d_v)",
+    "a_k": "(..., rows, d_k)",
+    "a_v": "(..., rows, d_v)",
+}
+
+
+def check_inputs(
+    given: dict[str, ArrayLike],
+    max_distance: MaxDistance | None,
+    relations: ArrayLike | None,
+    query_start: int | None,
+    mask: ArrayLike | None,
+    causal: bool,
+    scale: float | None,
+) -> Inputs:
+    """Turn the arguments of `forward` into `Inputs`; `given` holds the differentiable ones."""
+    arrays = {name: numbers(name, array) for name, array in given.items()}
+    leading = _check_axes(arrays)
+    (n_q, d_k), (n_k, d_v) = arrays["query"].shape[-2:], arrays["value"].shape[-2:]
+    pairs = (*leading, n_q, n_k)
+
+    if not isinstance(causal, bool | np.bool_):
+        raise TypeError(f"causal must be True or False, got {causal!r}")
+    factor = numbers("scale", 1 / math.sqrt(max(d_k, 1)) if scale is None else scale)
+    if factor.ndim:
+        raise ValueError(f"scale must be a single number, got shape {factor.shape}")
+    dtype = _precision(arrays, factor)
+    arrays = {name: finite(name, array, dtype) for name, array in arrays.items()}
+
+    tables = [arrays[name] for name in ("a_k", "a_v") if name in arrays]
+    rows = tables[0].shape[-2] if tables else 1
+    left = right = 0
+    if relations is not None:
+        if max_distance is not None:
+            raise ValueError("relations replaces offsets, so give it or max_distance, not both")
+        labels = row_index("relations", numbers("relations", relations), rows if tables else np.inf)
+        relations = _per_pair("relations", labels, pairs) if tables else None
+    elif tables:
+        left, right = window(max_distance, rows)
+    elif max_distance is not None:
+        window(max_distance)  # unused without tables, but nonsense is still refused
+    if query_start is None and not causal and (relations is not None or not tables):
+        query_start = 0  # nothing depends on it
+
+    query, key, value = (
+        np.broadcast_to(arrays[name], (*leading, *arrays[name].shape[-2:]))
+        for name in ("query", "key", "value")
+    )
+    return Inputs(
+        query=query,
+        key=key,
+        value=value,
+        a_k=arrays.get("a_k", np.zeros((rows, d_k), dtype)),
+        a_v=arrays.get("a_v", np.zeros((rows, d_v), dtype)),
+        scale=finite("scale", factor, dtype).item(),
+        left=left,
+        right=right,
+        query_start=first_query(n_q, n_k, query_start),
+        causal=bool(causal),
+        relations=relations,
+        mask=None if mask is None else _per_pair("mask", _booleans(mask), pairs),
+        bias=_per_pair("bias", arrays.get("bias", np.zeros((), dtype)), pairs),
+        given={name: array.shape for name, array in arrays.items()},
+    )
+
+
+def check_size(x: Inputs, method: str, max_bytes: float) -> None:
+    """Refuse a call whose pair-sized arrays, forward and backward, would pass `max_bytes`."""
+    per_pair = 7 * x.query.itemsize + 24  # scores, weights and their gradients; 8-byte indices
+    if method == "pairwise":
+        per_pair += 2 * (x.key.shape[-1] + x.value.shape[-1]) * x.query.itemsize
+    needed = math.prod(x.pairs) * per_pair
+    if needed > max_bytes:
+        raise ValueError(
+            f'method="{method}" would need about {needed:,} bytes for pairs of shape {x.pairs}, '
+            f'over max_bytes={max_bytes:,}; method="blocked" needs memory linear in the length'
+        )
+
+
+def numbers(name: str, given: Any) -> Array:
+    """Return `given` as a numeric array, or refuse it by name."""
+    try:
+        array = np.asarray(given)
+    except ValueError as error:
+        raise ValueError(f"{name} must be a rectangular array: {error}") from None
+    if array.dtype.kind not in "biufc":
+        raise TypeError(f"{name} must hold numbers, got {type(given).__name__} ({array.dtype})")
+    return array
+
+
+def finite(name: str, array: Array, dtype: DTypeLike) -> Array:
+    """Cast `array`, and refuse NaN and infinity. A bias may hold -inf."""
+    with np.errstate(over="ignore"):
+        array = array.astype(dtype, copy=False)
+    allowed = np.isfinite(array) | (array == -np.inf) if name == "bias" else np.isfinite(array)
+    if not allowed.all():
+        where = [int(i) for i in np.argwhere(~allowed)[0]]
+        raise ValueError(
+            f"{name}{where or ''} is {array[tuple(where)]} in {array.dtype}; "
+            f"{name} must be finite{' or -inf' if name == 'bias' else ''}"
+        )
+    return array
+
+
+def _precision(arrays: dict[str, Array], scale: Array) -> np.dtype[Any]:
+    """Query, key and value settle the precision; anything complex makes the call complex."""
+    dtypes = [arrays[name].dtype for name in ("query", "key", "value")]
+    dtype = np.result_type(np.float32, *(d if d.kind in "fc" else np.float64 for d in dtypes))
+    if any(np.iscomplexobj(array) for array in (*arrays.values(), scale)):
+        return np.result_type(dtype, np.complex64)
+    return dtype
+
+
+def _check_axes(arrays: dict[str, Array]) -> tuple[int, ...]:
+    """Check that the axes agree, and return the leading shape."""
+    shapes = {name: arrays[name].shape for name in AXES if name in arrays}
+    for name, shape in shapes.items():
+        if len(shape) < 2:
+            raise ValueError(f"{name} must have shape {AXES[name]}, got {shape}")
+        if name in ("a_k", "a_v") and shape[-2] == 0:
+            raise ValueError(f"{name} must have at least one row, got shape {shape}")
+    for first, second, axis, size in [
+        ("query", "key", -1, "d_k"),
+        ("key", "value", -2, "n_k"),
+        ("query", "a_k", -1, "d_k"),
+        ("value", "a_v", -1, "d_v"),
+        ("a_k", "a_v", -2, "rows"),
+    ]:
+        if first in shapes and second in shapes and shapes[first][axis] != shapes[second][axis]:
+            raise ValueError(
+                f"{first} {AXES[first]} and {second} {AXES[second]} must agree on {size}, "
+                f"got {shapes[first]} and {shapes[second]}"
+            )
+    sequences = [shapes[name] for name in ("query", "key", "value")]
+    try:
+        leading = np.broadcast_shapes(*(shape[:-2] for shape in sequences))
+    except ValueError:
+        raise ValueError(
+            f"the leading axes of query, key and value must broadcast, got shapes {sequences}"
+        ) from None
+    for name in shapes.keys() & {"a_k", "a_v"}:
+        _check_broadcast(name, shapes[name], (*leading, *shapes[name][-2:]), AXES[name])
+    return leading
+
+
+def _check_broadcast(name: str, shape: tuple[int, ...], target: tuple[int, ...], axes: str) -> None:
+    aligned = zip(reversed(shape), reversed(target), strict=False)
+    if len(shape) > len(target) or any(size not in (1, wanted) for size, wanted in aligned):
+        raise ValueError(f"{name} has shape {shape}, which does not broadcast to {axes} = {target}")
+
+
+def _per_pair(name: str, array: Array, pairs: tuple[int, ...]) -> Array:
+    """Stretch the last two axes to ``(n_q, n_k)``, as a view."""
+    _check_broadcast(name, array.shape, pairs, "(..., n_q, n_k)")
+    return np.broadcast_to(array, (*array.shape[:-2], *pairs[-2:]))
+
+
+def _booleans(given: ArrayLike) -> Array:
+    mask = numbers("mask", given)
+    if mask.size and mask.dtype.kind in "fc":
+        raise TypeError(
+            f"mask must be boolean (true means may attend), got dtype {mask.dtype}; "
+            "pass an additive mask as bias"
+        )
+    if mask.size and mask.dtype != bool and (mask.min() < 0 or mask.max() > 1):
+        raise ValueError(f"mask must hold only 0 and 1, got {mask.min()} to {mask.max()}")
+    return mask.astype(bool, copy=False)

@@ -1,0 +1,101 @@
+"""The named records that pass between the argument checks, the methods and the caller."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple, NoReturn
+
+import numpy as np
+
+from .positions import Array, offsets, relative_index
+
+ALL = slice(None)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The arguments of one call: checked, of one dtype, and with nothing left to default."""
+
+    query: Array  # (..., n_q, d_k)  these three have the same leading axes
+    key: Array  # (..., n_k, d_k)
+    value: Array  # (..., n_k, d_v)
+    a_k: Array  # (..., rows, d_k)  zeros if it was not given
+    a_v: Array  # (..., rows, d_v)  likewise
+    scale: float
+    left: int
+    right: int
+    query_start: int
+    causal: bool
+    relations: Array | None  # (..., n_q, n_k)
+    mask: Array | None  # (..., n_q, n_k)
+    bias: Array  # (..., n_q, n_k)  zeros if it was not given
+    given: dict[str, tuple[int, ...]]  # the shape of each differentiable argument that was given
+
+    @property
+    def pairs(self) -> tuple[int, ...]:
+        """The shape ``(..., n_q, n_k)``."""
+        return (*self.query.shape[:-1], self.key.shape[-2])
+
+    def index(self, queries: slice = ALL, keys: slice = ALL) -> Array:
+        """The table row of each pair in these ranges."""
+        if self.relations is not None:
+            return self.relations[..., queries, keys]
+        n_q, n_k, start = self._ranges(queries, keys)
+        return relative_index(n_q, n_k, (self.left, self.right), query_start=start)
+
+    def masked_bias(self, queries: slice = ALL, keys: slice = ALL) -> Array:
+        """The additive term of each pair in these ranges: its bias, or -inf if it is masked."""
+        bias = self.bias[..., queries, keys]
+        if self.mask is not None:
+            bias = np.where(self.mask[..., queries, keys], bias, -np.inf)
+        if self.causal:
+            bias = np.where(offsets(*self._ranges(queries, keys)) <= 0, bias, -np.inf)
+        return bias
+
+    def _ranges(self, queries: slice, keys: slice) -> tuple[int, int, int]:
+        i, j = range(self.pairs[-2])[queries], range(self.pairs[-1])[keys]
+        return len(i), len(j), self.query_start + i.start - j.start
+
+
+@dataclass(frozen=True)
+class Cache:
+    """What the forward pass leaves for the backward pass. Each array is ``(..., n_q, n_k)``."""
+
+    method: str
+    inputs: Inputs = field(repr=False)
+    index: Array
+    content_scores: Array
+    position_scores: Array
+    scores: Array
+    weights: Array
+
+
+@dataclass(frozen=True)
+class BlockedCache:
+    """What `blocked` leaves: the inputs, and the weights only if they fit in one block."""
+
+    inputs: Inputs = field(repr=False)
+    kept: list[tuple[Array, Array | None]] = field(repr=False)
+    method: str = "blocked"
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(
+            f'the cache of method="blocked" has no {name!r}: it keeps no (n_q, n_k) arrays; '
+            'use method="vectorised" to read them'
+        )
+
+
+class Gradients(NamedTuple):
+    """The gradient of each input, in that input's shape; None for one that was not given."""
+
+    query: Array
+    key: Array
+    value: Array
+    a_k: Array | None
+    a_v: Array | None
+    bias: Array | None
+
+
+def sum_to_shape(gradient: Array, shape: tuple[int, ...]) -> Array:
+    """Undo broadcasting: an input that was used many times collects the sum of the gradients."""
+    padded = (1,) * (gradient.ndim - len(shape)) + shape
+    axes = tuple(axis for axis, size in enumerate(padded) if size != gradient.shape[axis])
+    return (gradient.sum(axes) if axes else gradient).reshape(shape)
