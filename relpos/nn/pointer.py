@@ -1,0 +1,65 @@
+"""A model that points from a verb to its subject and to its object.
+
+Each word asks one query for each role. All the queries meet the same keys and the same a^K, so
+any liking for an offset that differs between roles lies in ``query @ a_k.T``.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.random import Generator
+
+from ..attention import api
+from ..attention.positions import Array
+from ..attention.records import Cache
+from .config import Config
+from .layers import Embedding, Linear, Parameter
+from .multihead import PLAIN, Mode
+from .transformer import Stack
+
+PAD, UNKNOWN = 0, 1
+
+
+class Pointer:
+    def __init__(
+        self, vocabulary: int, roles: int, config: Config, table: bool, rng: Generator
+    ) -> None:
+        width, rows = config.width, 2 * config.max_distance + 1
+        self.embedding, self.encoder = Embedding(vocabulary, width, rng), Stack(config, rng)
+        self.query, self.key = Linear(width, roles * width, rng), Linear(width, width, rng)
+        self.a_k = Parameter(rng.normal(0, 0.02, (rows, width))) if table else None
+
+    def __call__(self, words: Array, mode: Mode = PLAIN) -> tuple[Cache, Callable[[Array], None]]:
+        """The answer is ``cache.weights``, ``(batch, roles, n, n)``; backward takes its gradient."""
+        x, embedding_backward = self.embedding(words)
+        x, encoder_backward = self.encoder(x, words != PAD, mode=mode)
+        query, query_backward = self.query(x)
+        key, key_backward = self.key(x)
+        batch, n, width = x.shape
+        _, cache = api.forward(
+            query.reshape(batch, n, -1, width).swapaxes(1, 2),
+            key[:, None],
+            np.eye(n, dtype=x.dtype),  # with these values, the output is the weights
+            self.a_k.value if self.a_k else None,
+            mask=(words != PAD)[:, None, None],
+        )
+        assert isinstance(cache, Cache)
+
+        def backward(d_weights: Array) -> None:
+            grads = api.backward(d_weights, cache)
+            if self.a_k and grads.a_k is not None:
+                self.a_k.grad += grads.a_k
+            d_x = query_backward(grads.query.swapaxes(1, 2).reshape(query.shape))
+            embedding_backward(encoder_backward(d_x + key_backward(grads.key[:, 0])))
+
+        return cache, backward
+
+    def loss(
+        self, words: Array, links: Array, mode: Mode = PLAIN
+    ) -> tuple[Array, Callable[[], None]]:
+        """Each row of `links` is a right answer: (sentence, role, verb, dependent)."""
+        cache, backward = self(words, mode)
+        right = cache.weights[*links.T] + 1e-12
+        d_weights = np.zeros_like(cache.weights)
+        d_weights[*links.T] = -1 / (len(links) * right)
+        return -np.log(right).mean(), lambda: backward(d_weights)

@@ -1,0 +1,44 @@
+"""The two rivals of Shaw's tables: sinusoids on the input, and T5's bias on the scores."""
+
+import numpy as np
+
+from ..attention.positions import Array, offsets
+
+T5_BUCKETS = 32
+
+
+def sinusoids(start: int, n: int, width: int) -> Array:
+    """The original Transformer's absolute encoding of `n` positions from `start`: (n, width)."""
+    angles = np.arange(start, start + n)[:, None] / 10_000 ** (np.arange(0, width, 2) / width)
+    return np.stack([np.sin(angles), np.cos(angles)], axis=-1).reshape(n, -1)[:, :width]
+
+
+def t5_buckets(
+    n_q: int,
+    n_k: int,
+    *,
+    bidirectional: bool = True,
+    buckets: int = T5_BUCKETS,
+    max_distance: int = 128,
+    query_start: int | None = None,
+) -> Array:
+    """Give each pair the row of T5's bias table that it uses: ``(n_q, n_k)``.
+
+    Half of one direction's buckets hold one distance each. The other half widen geometrically up
+    to `max_distance`, and the last takes all that is further. A decoder is not `bidirectional`:
+    all its buckets look back.
+
+    Examples
+    --------
+    >>> t5_buckets(1, 5, query_start=2)
+    array([[ 2,  1,  0, 17, 18]])
+    """
+    offset = offsets(n_q, n_k, query_start)
+    each_way = buckets // 2 if bidirectional else buckets
+    distance = np.abs(offset) if bidirectional else np.maximum(-offset, 0)
+    exact = each_way // 2
+    if not 0 < exact < max_distance:
+        raise ValueError(f"{buckets} buckets cannot reach to max_distance={max_distance}")
+    progress = np.log2(np.maximum(distance, exact) / exact) / np.log2(max_distance / exact)
+    far = np.minimum(exact + (progress * (each_way - exact)).astype(int), each_way - 1)
+    return np.where(distance < exact, distance, far) + each_way * (bidirectional & (offset > 0))

@@ -1,0 +1,46 @@
+"""The training loop, for any model that has a `loss`."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from tqdm import tqdm
+
+from ..attention.positions import Array
+from .adam import Adam
+from .layers import parameters
+from .multihead import Mode
+
+
+def train(
+    model: Any,
+    batches: Iterator[tuple[Any, ...]],
+    steps: int,
+    peak_rate: float,
+    rng: Generator,
+    progress: bool = False,
+    after_step: Callable[[int], None] = lambda step: None,
+) -> list[float]:
+    """Take `steps` steps of Adam, and return each step's loss.
+
+    ``model.loss(*batch, mode)`` returns the loss and a function that runs the backward pass.
+    """
+    adam, losses = Adam(parameters(model).values(), peak_rate, steps), []
+    with tqdm(range(1, steps + 1), "training", disable=None if progress else True) as bar:
+        for step in bar:
+            loss, backward = model.loss(*next(batches), Mode(rng=rng))
+            backward()
+            adam.step()
+            losses.append(float(loss))
+            bar.set_postfix_str(f"loss {loss:.2f}", refresh=False)
+            after_step(step)
+    return losses
+
+
+def similar_lengths(lengths: Sequence[int], size: int, rng: Generator | None = None) -> list[Array]:
+    """Split examples into batches that need little padding; with `rng`, differently each time."""
+    order = np.arange(len(lengths)) if rng is None else rng.permutation(len(lengths))
+    order = order[np.argsort(np.asarray(lengths)[order], kind="stable")]
+    batches = [order[start : start + size] for start in range(0, len(order), size)]
+    return batches if rng is None else [batches[i] for i in rng.permutation(len(batches))]
