@@ -1,0 +1,1 @@
+"""One question a file. Each returns numbers and knows nothing of drawing."""

@@ -1,0 +1,39 @@
+"""One run of the masked-character task, which three studies share."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..data.text import standard_library_english
+from ..nn import masked
+from ..nn.characters import CharacterModel
+from ..nn.config import Config
+from ..nn.training import train
+from .study import Record, rounded
+
+RATES = (3e-3, 1e-2, 3e-2)
+
+
+def run(
+    seed: int, rate: float, steps: int, lengths: Sequence[int] = (32,), **config: Any
+) -> Record:
+    rest, test = masked.split(standard_library_english())
+    training, validation = masked.split(rest)
+    rng = np.random.default_rng(seed)
+    model = CharacterModel(masked.alphabet(training), Config(**config), rng)
+    losses = train(model, masked.batches(model.encode(training), rng), steps, rate, rng)
+    tokens = model.encode(test)
+    return {
+        "validation_loss": rounded(
+            masked.evaluate(model, model.encode(validation), masked.LENGTH)[1], 4
+        ),
+        "accuracy": {str(n): rounded(masked.evaluate(model, tokens, n)[0], 4) for n in lengths},
+        "baseline": rounded(masked.baseline(tokens), 4),
+        "training_loss": rounded([part.mean() for part in np.array_split(losses, min(steps, 12))]),
+    }
+
+
+def data_hash() -> str:
+    return hashlib.sha256(standard_library_english().encode()).hexdigest()
