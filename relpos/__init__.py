@@ -1,6 +1,28 @@
 """Shaw et al.'s relative position attention in plain NumPy, made to be learned from."""
 
+import importlib
+from types import ModuleType
+
 from .attention.api import backward, forward
 from .attention.positions import gather, pad_table, relative_index, sum_by_row
+from .verify.diagnosis import diagnose
+from .verify.gradients import gradcheck
 
 __version__ = "0.1.0"
+__all__ = [
+    "backward",
+    "diagnose",
+    "forward",
+    "gather",
+    "gradcheck",
+    "pad_table",
+    "relative_index",
+    "sum_by_row",
+]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """Load the larger parts on first use, so that ``import relpos`` needs no matplotlib."""
+    if name in ("data", "nn", "plot"):
+        return importlib.import_module(f".{name}", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,8 +1,16 @@
 """The arithmetic of `vectorised`, on one small tile of the pairs at a time.
 
-A softmax needs a whole row of scores but only one row. So take a block of queries, and as many
-heads as fit in the processor's cache; finish that tile, and forget its weights. The backward
-pass computes them again. Memory grows with n, not n², and the work stays in the cache.
+A softmax needs a whole row of scores, but only one row. So take a block of queries, finish it,
+and forget its weights; the backward pass computes them again. Memory grows with n, not n².
+
+Keys far to the left of a whole block all use the table's first row, and keys far to the right
+its last. Only the band between needs an index::
+
+             first row |    band     | last row
+    query    0 0 0 0 0 | 0 1 2 3 4 4 | 4 4 4 4 4
+    query    0 0 0 0 0 | 0 0 1 2 3 4 | 4 4 4 4 4
+
+Outside the band, then, this is plain attention to keys and values with an end row added.
 """
 
 import itertools
@@ -11,171 +19,240 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache, partial
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from .positions import Array, gather, sum_by_row
-from .records import BlockedCache, Gradients, Inputs, sum_to_shape
+from .positions import Array, gather, relative_index, sum_by_row
+from .records import ALL, BlockedCache, Gradients, Inputs, sum_to_shape
 
 BLOCK = 128  # queries in a tile
-TILE = 2**17  # pairs in a tile, where there are heads enough to choose
+SMALL_TILE, LARGE_TILE = 2**17, 2**20  # pairs: too few to be worth a thread; enough for the cache
 
 Heads = tuple[slice, ...]  # a range on each leading axis
 
 
+@dataclass(frozen=True)
+class Tile:
+    """A block of queries, for one group of heads, as far as its weights."""
+
+    queries: slice
+    keys: slice  # all that the block can see
+    near: slice  # those of them in the band
+    band: "Band | Graph"
+    query: Array  # (..., block, d_k)  scaled
+    key: Array  # (..., keys, d_k)  outside the band, with an end row of a_k added
+    value: Array  # (..., keys, d_v)  likewise with a_v
+    weights: Array  # (..., block, keys)
+    row_weights: Array | None  # (..., block, rows)  of the band alone, if there is an a_v
+
+
 def forward(x: Inputs) -> tuple[Array, BlockedCache]:
     out = np.empty((*x.pairs[:-1], x.value.shape[-1]), x.query.dtype)
-    groups, kept = _groups(x), []
+    groups, bands = _groups(x), lru_cache(4)(Band)
 
-    def tile(block: Block, heads: Heads) -> tuple[Array, Array | None] | None:
-        weights, row_weights = _weights(x, block, heads)
-        mixed = out[*heads, block.queries]  # (..., block, d_v)
-        np.matmul(weights, x.value[*heads, block.keys], out=mixed)
-        if row_weights is not None:
-            mixed += _times(row_weights, _part(x.a_v, heads))
-        return (weights, row_weights) if x.pairs[-2] <= BLOCK else None  # one block: keep it
+    def run(heads: Heads) -> list[Tile] | None:
+        part = _select(x, heads)
+        tiles = _tiles(part, bands)
+        kept = list(tiles) if x.pairs[-2] <= BLOCK else None  # a single block is worth keeping
+        for tile in kept or tiles:
+            mixed = np.matmul(tile.weights, tile.value, out=out[*heads, tile.queries])
+            if tile.row_weights is not None:
+                mixed += _times(tile.row_weights, part.a_v)
+        return kept
 
     with _threads(len(groups)) as each:
-        for block in _blocks(x):
-            kept = [result for result in each(partial(tile, block), groups) if result]
-    return out, BlockedCache(x, kept)
+        return out, BlockedCache(x, groups, list(each(run, groups)))
 
 
 def backward(d_out: Array, cache: BlockedCache) -> Gradients:
-    x, dtype = cache.inputs, d_out.dtype
-    d_query, d_key, d_value = (np.zeros(a.shape, dtype) for a in (x.query, x.key, x.value))
-    shared = {n: np.zeros(x.given[n], dtype) for n in ("a_k", "a_v", "bias") if n in x.given}
-    groups = _groups(x)
+    x, groups, bands = cache.inputs, cache.groups, lru_cache(4)(Band)
+    own = [np.empty(array.shape, d_out.dtype) for array in (x.query, x.key, x.value)]
+    shared = {n: np.zeros(x.given[n], d_out.dtype) for n in ("a_k", "a_v", "bias") if n in x.given}
 
-    def tile(block: Block, heads: Heads, kept: Any) -> dict[str, Array]:
-        i, j = (*heads, block.queries), (*heads, block.keys)
-        a_k, a_v = _part(x.a_k, heads), _part(x.a_v, heads)
-        weights, row_weights = kept or _weights(x, block, heads)
-        shares = {}
-
-        # Back through eq. 3.
-        d_value[j] += weights.mT @ d_out[i]
-        d_scores = d_out[i] @ x.value[j].mT  # d_weights for now
-        if row_weights is not None:
-            block.add_gathered(d_scores, _times(d_out[i], a_v.mT), heads)
-            shares["a_v"] = _table_gradient(row_weights, d_out[i], a_v)
-
-        # Back through the softmax, in place.
-        d_scores -= np.vecdot(weights, d_scores)[..., None]
-        d_scores *= weights
-        if "bias" in shared:
-            shares["bias"] = d_scores.copy()
-
-        # Back through eq. 5.
-        d_scores *= x.scale
-        d_key[j] += d_scores.mT @ x.query[i]
-        np.matmul(d_scores, x.key[j], out=d_query[i])
-        if "a_k" in shared:
-            d_table_scores = block.sum_by_row(d_scores, heads)
-            d_query[i] += _times(d_table_scores, a_k)
-            shares["a_k"] = _table_gradient(d_table_scores, x.query[i], a_k)
+    def run(heads: Heads, kept: list[Tile] | None) -> dict[str, Array]:
+        part = _select(x, heads)
+        shares: dict[str, Array] = {
+            name: np.zeros_like(_part(total, heads)) for name, total in shared.items()
+        }
+        d_query, d_key, d_value = (gradient[heads] for gradient in own)
+        d_key[...] = d_value[...] = 0
+        for tile in kept or _tiles(part, bands):
+            _tile_backward(part, tile, d_out[*heads, tile.queries], d_query, d_key, d_value, shares)
         return shares
 
+    # Heads may share a table or a bias. Their shares are added here, in a fixed order, so that
+    # the sum does not depend on which thread finishes first.
     with _threads(len(groups)) as each:
-        for block in _blocks(x):
-            results = each(partial(tile, block), groups, cache.kept or itertools.repeat(None))
-            # Heads may share a table or a bias. Their shares are added here, in a fixed order,
-            # so that the sum does not depend on which thread finishes first.
-            for heads, shares in zip(groups, results, strict=True):
-                for name, share in shares.items():
-                    pairs = (block.queries, block.keys) if name == "bias" else ()
-                    total = _part(shared[name], heads, *pairs)
-                    total += sum_to_shape(share, total.shape)
-    return Gradients(d_query, d_key, d_value, *map(shared.get, ("a_k", "a_v", "bias")))
+        for heads, shares in zip(groups, each(run, groups, cache.kept), strict=True):
+            for name, share in shares.items():
+                _part(shared[name], heads)[...] += share
+    return Gradients._make([*own, *(shared.get(name) for name in ("a_k", "a_v", "bias"))])
 
 
-def _weights(x: Inputs, block: "Block", heads: Heads) -> tuple[Array, Array | None]:
-    """One tile's weights and, if there is an `a_v`, their sums by table row."""
-    query = x.query[*heads, block.queries]
-    scores = query @ x.key[*heads, block.keys].mT  # (..., block, keys)
-    if "a_k" in x.given:
-        block.add_gathered(scores, _times(query, _part(x.a_k, heads).mT), heads)
-    scores *= x.scale
-    if block.bias is not None:
-        scores += _part(block.bias, heads)
+def _tile_backward(
+    x: Inputs,
+    tile: Tile,
+    d_out: Array,
+    d_query: Array,
+    d_key: Array,
+    d_value: Array,
+    shares: dict[str, Array],
+) -> None:
+    weights, near, band = tile.weights, tile.near, tile.band
 
-    # Softmax in place. The floors leave a wholly masked row at zero.
-    scores -= scores.max(axis=-1, keepdims=True, initial=np.finfo(scores.dtype).min)
-    weights = np.exp(scores, out=scores)
-    weights *= 1 / np.maximum(_row_sums(weights), 1)[..., None]
-    return weights, block.sum_by_row(weights, heads) if "a_v" in x.given else None
+    # Back through eq. 3.
+    d_value[..., tile.keys, :] += weights.mT @ d_out
+    d_scores = d_out @ tile.value.mT  # d_weights, for now
+    if tile.row_weights is not None:
+        d_scores[..., near] += band.gather(_times(d_out, x.a_v.mT))
+        _add_table_gradient(shares["a_v"], tile.row_weights, weights, near, d_out)
+
+    # Back through the softmax, in place.
+    d_scores -= np.vecdot(weights, d_scores)[..., None]
+    d_scores *= weights
+    if "bias" in shares:
+        d_bias = _part(shares["bias"], (), tile.queries, tile.keys)
+        d_bias += sum_to_shape(d_scores, d_bias.shape)
+
+    # Back through eq. 5.
+    d_key[..., tile.keys, :] += d_scores.mT @ tile.query
+    d_block = np.matmul(d_scores, tile.key, out=d_query[..., tile.queries, :])
+    if "a_k" in shares:
+        d_table_scores = band.sum_by_row(d_scores[..., near])
+        d_block += _times(d_table_scores, x.a_k)
+        _add_table_gradient(shares["a_k"], d_table_scores, d_scores, near, tile.query)
+    d_block *= x.scale
 
 
-class Block:
-    """Consecutive queries, the keys that they can see, and `gather` and `sum_by_row` for them.
+def _add_table_gradient(
+    d_table: Array, by_row: Array, by_pair: Array, near: slice, vectors: Array
+) -> None:
+    """Add ``by_row.mT @ vectors`` for the band; the pairs outside it go to the end rows."""
+    if near.stop - near.start < by_pair.shape[-1]:
+        by_row = by_row.copy()
+        by_row[..., 0] += _row_sums(by_pair[..., : near.start])
+        by_row[..., -1] += _row_sums(by_pair[..., near.stop :])
+    if d_table.ndim == 2:  # one product also sums over the heads
+        by_row, vectors = _stacked(by_row), _stacked(vectors)
+    d_table += sum_to_shape(by_row.mT @ vectors, d_table.shape)
 
-    Keys far to the left of the whole block all use the table's first row, and keys far to the
-    right its last. Only the band between needs an index::
 
-                 first row  |      band       |  last row
-        query    0 0 0 0 0 0 1 2 3 4 4 4 4 4 4 4 4 4 4 4
-        query    0 0 0 0 0 0 0 1 2 3 4 4 4 4 4 4 4 4 4 4
-    """
+def _tiles(x: Inputs, bands: Callable[..., "Band"]) -> Iterator[Tile]:
+    """Yield the tiles of one group of heads. Each is valid until the next is asked for."""
+    n_q, n_k = x.pairs[-2:]
+    key_for, value_for = _with_end_rows(x.key, x.a_k), _with_end_rows(x.value, x.a_v)
+    for start in range(0, n_q, BLOCK):
+        queries = slice(start, min(start + BLOCK, n_q))
+        first, stop = x.query_start + queries.start, x.query_start + queries.stop  # as positions
+        keys = _within(0, stop if x.causal else n_k, n_k)
+        band: Band | Graph
+        if x.relations is None:
+            near = _within(first - x.left, stop + x.right, keys.stop)
+            shape = (stop - first, near.stop - near.start)
+            band = bands(*shape, first - near.start, x.left, x.right, x.query.dtype)
+        else:
+            near, band = keys, Graph(x.index(queries, keys), x.a_k.shape[-2])
+        # With no mask or bias, only `causal` hides keys, and none before the block's first query.
+        biased = keys if x.mask is not None or "bias" in x.given else None
+        biased = biased or (_within(first, stop, n_k) if x.causal else None)
 
-    def __init__(self, x: Inputs, queries: slice) -> None:
-        first, last = x.query_start + queries.start, x.query_start + queries.stop - 1
-        n_keys = min(max(last + 1, 0), x.pairs[-1]) if x.causal else x.pairs[-1]
-        self.queries, self.keys, self.rows = queries, slice(0, n_keys), x.a_k.shape[-2]
-        biased = x.causal or x.mask is not None or "bias" in x.given
-        self.bias = x.masked_bias(queries, self.keys) if biased else None
-        self.labelled = x.relations is not None
-        if self.labelled:  # a graph has no band
-            self.index = x.index(queries, self.keys)
-            return
+        query = x.scale * x.query[..., queries, :]
+        key, value = key_for(keys, near), value_for(keys, near)
+        for careful in (False, True):
+            scores = query @ key.mT  # (..., block, keys)
+            if "a_k" in x.given:
+                scores[..., near] += band.gather(_times(query, x.a_k.mT))
+            if biased:
+                scores[..., biased] += x.masked_bias(queries, biased)
+            if _softmax_in_place(scores, careful):
+                break
+        row_weights = band.sum_by_row(scores[..., near]) if "a_v" in x.given else None
+        yield Tile(queries, keys, near, band, query, key, value, scores, row_weights)
 
-        start = min(max(first - x.left, 0), n_keys)
-        self.band = slice(start, min(max(last + x.right + 1, start), n_keys))
-        index = x.index(queries, self.band)  # (block, band)
-        n, width = index.shape
-        # Where each pair finds its number in a flattened (block, rows) array, and the reverse.
-        # The reverse is unique between the end rows, where each offset belongs to one key.
-        self.row_of_pair = index + self.rows * np.arange(n)[:, None]
-        self.pair_of_row = np.full(n * self.rows, -1)
-        self.pair_of_row[self.row_of_pair] = np.arange(n * width).reshape(n, width)
-        self.ends = [(row, (index == row).astype(x.query.dtype)) for row in (0, self.rows - 1)]
 
-    def add_gathered(self, by_pair: Array, by_row: Array, heads: Heads) -> None:
-        """``by_pair += gather(by_row, index)``."""
-        if self.labelled:
-            by_pair += gather(by_row, _part(self.index, heads))
-            return
-        by_pair[..., : self.band.start] += by_row[..., :1]
-        by_pair[..., self.band] += _flat(by_row).take(self.row_of_pair, axis=-1, mode="wrap")
-        by_pair[..., self.band.stop :] += by_row[..., -1:]
+def _with_end_rows(vectors: Array, table: Array) -> Callable[[slice, slice], Array]:
+    """Return a function that gives the vectors, plus the table's end rows outside the band."""
+    shifted, passed = None, 0
 
-    def sum_by_row(self, by_pair: Array, heads: Heads) -> Array:
-        """``sum_by_row(by_pair, index, rows)``."""
-        if self.labelled:
-            return sum_by_row(by_pair, _part(self.index, heads), self.rows)
-        band = by_pair[..., self.band]
-        by_row = np.zeros((*band.shape[:-1], self.rows), band.dtype)
-        if band.size:
-            _flat(band).take(self.pair_of_row, axis=-1, out=_flat(by_row), mode="wrap")
-            _flat(by_row)[...] *= (self.pair_of_row >= 0).astype(band.dtype)
-            for row, members in self.ends:
-                by_row[..., row] = np.vecdot(band, members)
-        by_row[..., 0] += _row_sums(by_pair[..., : self.band.start])
-        by_row[..., -1] += _row_sums(by_pair[..., self.band.stop :])
+    def slide(keys: slice, near: slice) -> Array:
+        nonlocal shifted, passed
+        if shifted is None:
+            if near == keys:
+                return vectors[..., keys, :]
+            shifted = vectors + table[..., -1:, :]  # as if all lay to the right of the band
+        left, passed = slice(passed, near.start), near.start  # the band only ever moves right
+        shifted[..., left, :] = vectors[..., left, :] + table[..., :1, :]
+        shifted[..., near, :] = vectors[..., near, :]
+        return shifted[..., keys, :]
+
+    return slide
+
+
+def _within(start: int, stop: int, length: int) -> slice:
+    return slice(min(max(start, 0), length), min(max(stop, 0), length))
+
+
+def _softmax_in_place(scores: Array, careful: bool) -> bool:
+    """Subtracting each row's peak is slow, and seldom needed. Return False if it was needed."""
+    if careful:  # the two floors leave a wholly masked row at zero
+        scores -= scores.max(axis=-1, keepdims=True, initial=np.finfo(scores.dtype).min)
+    with np.errstate(over="ignore", invalid="ignore"):
+        totals = _row_sums(np.exp(scores, out=scores))
+    if not (careful or np.all((totals > 1e-20) & (totals < 1e30))):
+        return False
+    scores *= 1 / np.maximum(totals, 1e-20)[..., None]
+    return True
+
+
+class Band:
+    """`gather` and `sum_by_row` for one band, with the indexing worked out once for all heads."""
+
+    def __init__(self, n_q: int, n_k: int, start: int, left: int, right: int, dtype: Any) -> None:
+        self.rows = rows = left + right + 1
+        index = relative_index(n_q, n_k, (left, right), query_start=start)
+        # Where each pair finds its number in a flattened (n_q, rows) array, and the reverse.
+        # The reverse is unique between the end rows, where an offset belongs to one key or none.
+        self.row_of_pair = index + rows * np.arange(n_q)[:, None]
+        self.pair_of_row = np.full(n_q * rows, -1)
+        self.pair_of_row[self.row_of_pair] = np.arange(n_q * n_k).reshape(n_q, n_k)
+        self.has_pair = (self.pair_of_row >= 0).astype(dtype)
+        self.ends = {row: (index == row).astype(dtype) for row in (0, rows - 1)}
+
+    def gather(self, by_row: Array) -> Array:
+        return _flat(by_row).take(self.row_of_pair, axis=-1, mode="wrap")  # the fastest mode
+
+    def sum_by_row(self, by_pair: Array) -> Array:
+        if not by_pair.size:
+            return np.zeros((*by_pair.shape[:-1], self.rows), by_pair.dtype)
+        by_row: Array = _flat(by_pair).take(self.pair_of_row, axis=-1, mode="wrap")
+        by_row *= self.has_pair
+        by_row = by_row.reshape(*by_pair.shape[:-1], self.rows)
+        for row, members in self.ends.items():
+            by_row[..., row] = np.vecdot(by_pair, members)
         return by_row
 
 
-def _blocks(x: Inputs) -> Iterator[Block]:
-    n_q = x.pairs[-2]
-    return (Block(x, slice(i, min(i + BLOCK, n_q))) for i in range(0, n_q, BLOCK))
+class Graph:
+    """With `relations` there is no pattern to use, and every key is in the band."""
+
+    def __init__(self, index: Array, rows: int) -> None:
+        self.gather = partial(gather, index=index)
+        self.sum_by_row = partial(sum_by_row, index=index, rows=rows)
+
+
+# Groups of heads, and the threads that run them.
 
 
 def _groups(x: Inputs) -> list[Heads]:
-    """Split the leading axes into groups of heads, each with about `TILE` pairs to a block."""
+    """Split the leading axes into a group for each thread, or more if tiles would be large."""
     *leading, n_q, n_k = x.pairs
-    room = TILE // max(1, min(n_q, BLOCK) * max(n_k, x.query.shape[-1]))
+    per_head = max(1, min(n_q, BLOCK) * max(n_k, x.query.shape[-1]))
+    share = math.ceil(math.prod(leading) / _thread_count())
+    room = min(max(share, SMALL_TILE // per_head), LARGE_TILE // per_head)
     ranges = []
     for length in reversed(leading):
         step = max(1, min(length, room))
@@ -184,38 +261,15 @@ def _groups(x: Inputs) -> list[Heads]:
     return list(itertools.product(*reversed(ranges)))
 
 
-def _part(
-    array: Array, heads: Heads, rows: slice = slice(None), columns: slice = slice(None)
-) -> Array:
-    """The view of `array` that these heads use; an axis that is broadcast stays whole."""
-    ranges = (*heads, rows, columns)[len(heads) + 2 - array.ndim :]
-    return array[
-        *(slice(None) if n == 1 else r for n, r in zip(array.shape, ranges, strict=True)), ...
-    ]
+def _select(x: Inputs, heads: Heads) -> Inputs:
+    arrays: dict[str, Any] = {n: a for n, a in vars(x).items() if isinstance(a, np.ndarray)}
+    return replace(x, **{name: _part(array, heads) for name, array in arrays.items()})
 
 
-def _flat(array: Array) -> Array:
-    return array.reshape(*array.shape[:-2], array.shape[-2] * array.shape[-1])
-
-
-def _stacked(array: Array) -> Array:
-    return array.reshape(math.prod(array.shape[:-1]), array.shape[-1])
-
-
-def _row_sums(array: Array) -> Array:
-    return array @ np.ones(array.shape[-1], array.dtype)  # several times faster than sum
-
-
-def _times(array: Array, table: Array) -> Array:
-    """``array @ table``; one large product, not one for each head, if they share the table."""
-    if table.ndim > 2:
-        return array @ table
-    return (_stacked(array) @ table).reshape(*array.shape[:-1], table.shape[-1])
-
-
-def _table_gradient(by_row: Array, vectors: Array, table: Array) -> Array:
-    """``by_row.mT @ vectors``; summed over the heads in the same product if they share the table."""
-    return by_row.mT @ vectors if table.ndim > 2 else _stacked(by_row).T @ _stacked(vectors)
+def _part(array: Array, heads: Heads, rows: slice = ALL, columns: slice = ALL) -> Any:
+    """The view that these ranges pick, aligned from the right. A broadcast axis stays whole."""
+    ranges = zip(reversed(array.shape), (columns, rows, *reversed(heads)), strict=False)
+    return array[..., *reversed([ALL if length == 1 else wanted for length, wanted in ranges])]
 
 
 _BLAS_SETTING = threading.Lock()  # the setting is the process's, so one call changes it at a time
@@ -226,12 +280,38 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
+def _thread_count() -> int:
+    return max((library["num_threads"] for library in _blas().info()), default=1)
+
+
 @contextmanager
 def _threads(tasks: int) -> Iterator[Callable[..., Iterator[Any]]]:
     """Yield a `map` that takes over BLAS's threads, so that exp and the rest use them too."""
-    count = min(tasks, max((library["num_threads"] for library in _blas().info()), default=1))
+    count = min(tasks, _thread_count())
     if count < 2:
         yield map
         return
     with _BLAS_SETTING, _blas().limit(limits=1), ThreadPoolExecutor(count) as pool:
         yield pool.map
+
+
+# Faster spellings of simple things.
+
+
+def _row_sums(array: Array) -> Array:
+    return array @ np.ones(array.shape[-1], array.dtype)
+
+
+def _times(array: Array, table: Array) -> Array:
+    """``array @ table``, as one large product if the heads share the table."""
+    if table.ndim > 2:
+        return array @ table
+    return (_stacked(array) @ table).reshape(*array.shape[:-1], table.shape[-1])
+
+
+def _stacked(array: Array) -> Array:
+    return array.reshape(math.prod(array.shape[:-1]), array.shape[-1])
+
+
+def _flat(array: Array) -> Array:
+    return array.reshape(*array.shape[:-2], math.prod(array.shape[-2:]))

@@ -48,7 +48,7 @@ def check_inputs(
         if max_distance is not None:
             raise ValueError("relations replaces offsets, so give it or max_distance, not both")
         labels = row_index("relations", numbers("relations", relations), rows if tables else np.inf)
-        relations = _per_pair("relations", labels, pairs) if tables else None
+        relations = per_pair("relations", labels, pairs) if tables else None
     elif tables:
         left, right = window(max_distance, rows)
     elif max_distance is not None:
@@ -72,8 +72,8 @@ def check_inputs(
         query_start=first_query(n_q, n_k, query_start),
         causal=bool(causal),
         relations=relations,
-        mask=None if mask is None else _per_pair("mask", _booleans(mask), pairs),
-        bias=_per_pair("bias", arrays.get("bias", np.zeros((), dtype)), pairs),
+        mask=None if mask is None else per_pair("mask", booleans(mask), pairs),
+        bias=per_pair("bias", arrays.get("bias", np.zeros((), dtype)), pairs),
         given={name: array.shape for name, array in arrays.items()},
     )
 
@@ -163,13 +163,13 @@ def _check_broadcast(name: str, shape: tuple[int, ...], target: tuple[int, ...],
         raise ValueError(f"{name} has shape {shape}, which does not broadcast to {axes} = {target}")
 
 
-def _per_pair(name: str, array: Array, pairs: tuple[int, ...]) -> Array:
+def per_pair(name: str, array: Array, pairs: tuple[int, ...]) -> Array:
     """Stretch the last two axes to ``(n_q, n_k)``, as a view."""
     _check_broadcast(name, array.shape, pairs, "(..., n_q, n_k)")
     return np.broadcast_to(array, (*array.shape[:-2], *pairs[-2:]))
 
 
-def _booleans(given: ArrayLike) -> Array:
+def booleans(given: ArrayLike) -> Array:
     mask = numbers("mask", given)
     if mask.size and mask.dtype.kind in "fc":
         raise TypeError(

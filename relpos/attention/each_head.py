@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -37,7 +38,7 @@ def _heads(x: Inputs) -> Iterator[tuple[tuple[int, ...], Inputs]]:
     """Yield each head's place and its 2-D inputs, with the masks folded into the bias."""
     leading = x.pairs[:-2]
     x = replace(x, bias=x.masked_bias(), mask=None, causal=False)
-    arrays = {
+    arrays: dict[str, Any] = {
         name: np.broadcast_to(array, (*leading, *array.shape[-2:]))
         for name, array in vars(x).items()
         if isinstance(array, np.ndarray)

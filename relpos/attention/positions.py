@@ -34,7 +34,8 @@ def relative_index(
            [0, 0, 1]])
     """
     left, right = window(max_distance)
-    return np.clip(offsets(n_q, n_k, query_start, limit=max(left, right)), -left, right) + left
+    index: Array = np.clip(offsets(n_q, n_k, query_start, max(left, right)), -left, right) + left
+    return index
 
 
 def gather(by_row: ArrayLike, index: ArrayLike) -> Array:
@@ -96,7 +97,7 @@ def pad_table(table: ArrayLike) -> Array:
 
 
 def offsets(n_q: int, n_k: int, query_start: int | None = None, limit: int = 2**62) -> Array:
-    """Return j - i for each pair, ``(n_q, n_k)``; exact up to `limit`, and beyond it if not."""
+    """Return j - i for each pair, ``(n_q, n_k)``. Offsets larger than `limit` may be shortened."""
     n_q, n_k = integer("n_q", n_q, least=0), integer("n_k", n_k, least=0)
     start = first_query(n_q, n_k, query_start)
     start = min(max(start, -n_q - limit), n_k + limit)  # so that any Python integer fits in int64
@@ -124,7 +125,8 @@ def window(max_distance: MaxDistance | None, rows: int | None = None) -> tuple[i
                 "say what they mean with max_distance=(left, right) or relations"
             )
         return rows // 2, rows // 2
-    sides = [max_distance] * 2 if np.ndim(max_distance) == 0 else list(max_distance)  # type: ignore[arg-type]
+    given: Any = max_distance
+    sides = list(given) if np.iterable(given) and not isinstance(given, str) else [given, given]
     if len(sides) != 2:
         raise ValueError(f"max_distance must be k or (left, right), got {max_distance!r}")
     left, right = (integer("max_distance", side, least=0) for side in sides)

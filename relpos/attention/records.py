@@ -1,7 +1,7 @@
 """The named records that pass between the argument checks, the methods and the caller."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -73,7 +73,8 @@ class BlockedCache:
     """What `blocked` leaves: the inputs, and the weights only if they fit in one block."""
 
     inputs: Inputs = field(repr=False)
-    kept: list[tuple[Array, Array | None]] = field(repr=False)
+    groups: list[tuple[slice, ...]] = field(repr=False)  # of heads
+    kept: list[Any] = field(repr=False)  # for each group, its one tile or None
     method: str = "blocked"
 
     def __getattr__(self, name: str) -> NoReturn:

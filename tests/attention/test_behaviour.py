@@ -1,0 +1,124 @@
+"""The identities that the method must obey, and the promises about dtypes and inputs."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import relpos
+
+SHAPES = {"query": (2, 7, 3), "key": (2, 7, 3), "value": (2, 7, 4), "a_k": (5, 3), "a_v": (5, 4)}
+
+
+@pytest.fixture
+def inputs(rng):
+    return {name: rng.normal(size=shape) for name, shape in SHAPES.items()}
+
+
+@pytest.fixture
+def attend(inputs, method):
+    return lambda **changes: relpos.forward(**inputs | changes, method=method)
+
+
+def close(actual, expected):
+    assert_allclose(actual, expected, rtol=0, atol=1e-12, equal_nan=False)
+
+
+def test_a_vector_added_to_every_row_of_a_k_changes_nothing(attend, inputs, rng):
+    out, cache = attend()
+    close(attend(a_k=inputs["a_k"] + [1, -2, 3])[0], out)
+    close(relpos.backward(rng.normal(size=out.shape), cache).a_k.sum(axis=0), 0)
+
+
+def test_a_vector_added_to_every_row_of_a_v_shifts_the_output(attend, inputs):
+    close(attend(a_v=inputs["a_v"] + [1, 2, 3, 4])[0], attend()[0] + [1, 2, 3, 4])
+
+
+@pytest.mark.parametrize(("rows", "blind"), [(1, True), (3, False)])
+def test_attention_is_blind_to_order_only_when_k_is_zero(attend, inputs, rng, rows, blind):
+    order, tables = rng.permutation(7), {name: inputs[name][:rows] for name in ("a_k", "a_v")}
+    shuffled = {name: inputs[name][:, order] for name in ("query", "key", "value")}
+    assert np.allclose(attend(**shuffled, **tables)[0], attend(**tables)[0][:, order]) == blind
+
+
+def test_an_i_minus_j_table_is_ours_reversed(attend, inputs):
+    flipped = attend(relations=relpos.relative_index(7, 7, 2).T)[0]
+    close(attend(a_k=inputs["a_k"][::-1], a_v=inputs["a_v"][::-1])[0], flipped)
+
+
+def test_decoding_token_by_token_equals_the_causal_pass(attend, inputs):
+    query, key, value = (inputs[name] for name in ("query", "key", "value"))
+    steps = [
+        attend(query=query[:, [i]], key=key[:, : i + 1], value=value[:, : i + 1], causal=True)[0]
+        for i in range(7)
+    ]
+    close(np.concatenate(steps, axis=1), attend(causal=True)[0])
+
+
+@pytest.mark.parametrize(("start", "row"), [(10**30, 0), (-(10**30), 4)])
+def test_any_integer_is_a_legal_query_start(attend, start, row):
+    close(attend(query_start=start)[0], attend(relations=row)[0])
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [("float16", "float32"), ("float32", "float32"), ("int8", "float64"), ("float64", "float64")],
+)
+def test_query_key_and_value_settle_the_precision(attend, inputs, given, expected):
+    sequences = {name: inputs[name].astype(given) for name in ("query", "key", "value")}
+    out, cache = attend(**sequences, bias=np.ones(7), scale=np.float64(0.5), causal=True)
+    grads = relpos.backward(np.ones(out.shape), cache)
+    assert {array.dtype.name for array in (out, *grads)} == {expected}
+
+
+def test_inputs_may_be_read_only_strided_or_lists(attend, inputs):
+    awkward = {name: np.repeat(array, 2, axis=-1)[..., ::2] for name, array in inputs.items()}
+    for array in awkward.values():
+        array.flags.writeable = False
+    out, cache = attend(**awkward)
+    close(out, attend(**{name: array.tolist() for name, array in inputs.items()})[0])
+    d_out = np.broadcast_to(1.0, out.shape)
+    close(relpos.backward(d_out, cache).key, relpos.backward(d_out, attend()[1]).key)
+
+
+def test_backward_may_run_twice_and_after_out_is_changed(attend, rng):
+    out, cache = attend()
+    d_out = rng.normal(size=out.shape)
+    first = relpos.backward(d_out, cache)
+    out += 1
+    for again, before in zip(relpos.backward(d_out, cache), first, strict=True):
+        assert_array_equal(again, before)
+
+
+@pytest.mark.parametrize("shift", [-1e4, -60, 60, 1e4])
+def test_large_scores_neither_overflow_nor_vanish(attend, shift):
+    assert_allclose(attend(bias=shift)[0], attend()[0], rtol=0, atol=1e-10)
+
+
+def test_masked_weights_are_exactly_zero(attend, rng):
+    mask = rng.random((7, 7)) < 0.5
+    weights, _ = attend(value=np.eye(7), a_v=None, mask=mask, causal=True)
+    assert_array_equal(weights != 0, [mask & np.tri(7, dtype=bool)] * 2)
+
+
+def test_an_empty_batch_gives_empty_results(attend, inputs):
+    out, cache = attend(**{name: inputs[name][:0] for name in ("query", "key", "value")})
+    assert out.shape == (0, 7, 4)
+    assert_array_equal(relpos.backward(out, cache).a_k, np.zeros((5, 3)))
+
+
+def test_without_tables_positions_need_no_settling(attend, inputs):
+    plain = {"a_k": None, "a_v": None, "key": inputs["key"][:, :3], "value": inputs["value"][:, :3]}
+    close(attend(**plain, max_distance=10**12)[0], attend(**plain)[0])
+
+
+def test_vectorized_is_another_spelling(inputs):
+    assert relpos.forward(**inputs, method="vectorized")[1].method == "vectorised"
+
+
+def test_gather_and_sum_by_row_are_adjoint(rng):
+    index = rng.integers(5, size=(3, 7))
+    by_row, by_pair = rng.normal(size=(2, 3, 5)), rng.normal(size=(2, 3, 7)) * (1 + 2j)
+    close(
+        np.sum(relpos.gather(by_row, index) * by_pair),
+        np.sum(by_row * relpos.sum_by_row(by_pair, index, 5)),
+    )
