@@ -1,0 +1,121 @@
+"""The mistakes that `diagnose` knows: what each is, how to mend it, and the forms it takes.
+
+A form is a set of switches for `faulty.py`. The list may grow; a name never changes.
+"""
+
+from itertools import product
+from typing import NamedTuple
+
+Switches = frozenset[str]
+
+
+class Mistake(NamedTuple):
+    what: str
+    mend: str
+    choices: tuple[tuple[str, ...], ...] = ()  # one switch from each group makes a form
+
+
+FORWARD = {
+    "flipped-sign": Mistake(
+        "the offset is i - j, so left and right are swapped",
+        "use j - i: the key's position minus the query's",
+        (("", "flipped after clipping"),),
+    ),
+    "absolute-distance": Mistake(
+        "the offset is |j - i|, so left and right look alike",
+        "keep the sign of j - i",
+    ),
+    "unclipped": Mistake(
+        "offsets are not clipped, so a long sequence runs off the end of the table",
+        "clip j - i to -k..k before adding k",
+    ),
+    "zero-beyond-window": Mistake(
+        "pairs more than k apart get no table row",
+        "clip the offset, so that far pairs share the end rows",
+        (("", "window is what clipping leaves"),),
+    ),
+    "wrapped-index": Mistake(
+        "the clipped offset is used as the row, so negative offsets count from the table's end",
+        "add k: the row is clip(j - i, -k, k) + k",
+    ),
+    "off-by-one-clip": Mistake(
+        "offsets are clipped to -k..k-1, so the last row is never used",
+        "clip to -k..k, both ends included: there are 2k + 1 rows",
+    ),
+    "unscaled-position-term": Mistake(
+        "only the content term is divided by sqrt(d_k)",
+        "divide the sum of both terms by sqrt(d_k)",
+    ),
+    "unscaled-scores": Mistake(
+        "the scores are not divided by sqrt(d_k)",
+        "divide the sum of both terms by sqrt(d_k)",
+    ),
+    "table-on-query": Mistake(
+        "a_k is added to the query, so the position term is a_k[row] . key[j]",
+        "add it to the key: query[i] . (key[j] + a_k[row])",
+    ),
+    "missing-a-k": Mistake(
+        "a_k plays no part in the scores",
+        "score each pair as query[i] . (key[j] + a_k[row])",
+    ),
+    "missing-a-v": Mistake(
+        "a_v plays no part in the output",
+        "sum weights[i, j] * (value[j] + a_v[row])",
+    ),
+    "tied-tables": Mistake(
+        "a_k is added to the values, where a_v belongs",
+        "use a_k in the scores and a_v in the output",
+    ),
+    "softmax-over-queries": Mistake(
+        "the softmax runs over the queries, so columns sum to 1",
+        "normalise over the keys, the last axis, so that each row sums to 1",
+    ),
+    "unstable-softmax": Mistake(
+        "the softmax overflows on large scores",
+        "subtract each row's largest score before exp",
+    ),
+}
+
+BACKWARD = {
+    "overwritten-repeats": Mistake(
+        "a table's gradient uses += through an index with repeats, which keeps only one of them",
+        "use np.add.at, np.bincount or a loop, so that every pair of a row is counted",
+        (
+            ("", "a_k overwritten", "a_k overwritten by row"),
+            ("", "a_v overwritten", "a_v overwritten by row"),
+            ("", "d_query uses the sums by row"),
+        ),
+    ),
+    "dropped-clipped-pairs": Mistake(
+        "pairs more than k apart add nothing to a table's gradient",
+        "they used the end rows in the forward pass, so add their gradients to the end rows",
+        (
+            ("", "a_k dropped"),
+            ("", "a_v dropped"),
+            ("", "dropped by selection"),
+            ("", "d_query uses the sums by row"),
+        ),
+    ),
+    "d-query-lacks-a-k": Mistake(
+        "the query's gradient misses the position term",
+        "d_query[i] sums scale * d_scores[i, j] * (key[j] + a_k[row])",
+    ),
+    "d-weights-lack-a-v": Mistake(
+        "the weights' gradient misses a_v",
+        "d_weights[i, j] is d_out[i] . (value[j] + a_v[row])",
+    ),
+    "diagonal-softmax-jacobian": Mistake(
+        "the softmax is differentiated as weights * (1 - weights), which is only the diagonal",
+        "d_scores = weights * (d_weights - sum over j of weights * d_weights)",
+    ),
+    "unscaled-d-a-k": Mistake(
+        "the gradient of a_k misses the scale",
+        "divide it by sqrt(d_k), as you do the key's",
+    ),
+}
+MISTAKES = FORWARD | BACKWARD
+
+
+def forms(name: str) -> list[Switches]:
+    """Each way of making this mistake."""
+    return [frozenset({name, *chosen} - {""}) for chosen in product(*MISTAKES[name].choices)]

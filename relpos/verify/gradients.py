@@ -1,0 +1,177 @@
+"""Check a backward pass against the numerical derivative of its forward pass."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..attention.checks import numbers
+from ..attention.positions import Array
+
+DEFAULTS = {"central": (1e-5, 1e-6), "complex": (1e-30, 1e-10)}  # (step, tolerance)
+ROUNDING = 100 * float(np.finfo(np.float64).eps)
+
+
+@dataclass(frozen=True, repr=False)
+class GradientReport:
+    """True if every gradient passed. Print it for a line on each."""
+
+    ok: bool
+    errors: dict[str, float]  # the worst entry's error, relative to the largest entry
+    numerical: dict[str, Array]
+    lines: list[str] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __repr__(self) -> str:
+        return "\n".join(self.lines)
+
+
+def gradcheck(
+    forward: Callable[..., tuple[Any, Any]],
+    backward: Callable[[Array, Any], Any],
+    inputs: Mapping[str, ArrayLike],
+    *,
+    method: str = "central",
+    step: float | None = None,
+    tolerance: float | None = None,
+    seed: int = 0,
+) -> GradientReport:
+    """Compare `backward` with the numerical gradient of ``sum(d_out * out)``, for a random d_out.
+
+    Parameters
+    ----------
+    forward
+        ``forward(**inputs)`` returns ``out, cache``. It is given float64 copies.
+    backward
+        ``backward(d_out, cache)`` returns a record or a dict with the names of `inputs`.
+    inputs
+        The differentiable arrays only; bind any options with `functools.partial`.
+    method
+        "central" differences, or the "complex" step, which is exact to rounding but needs a
+        forward pass that carries complex numbers through.
+    step, tolerance
+        By default 1e-5 and 1e-6 for "central", 1e-30 and 1e-10 for "complex". An entry may be
+        off by `tolerance` times the gradient's largest entry, plus the rounding noise.
+    seed
+        Seeds d_out.
+
+    Examples
+    --------
+    >>> def square(x):
+    ...     return x**2, x
+    >>> gradcheck(square, lambda d_out, x: {"x": 2 * x * d_out}, {"x": [3, 4]}).ok
+    True
+    >>> gradcheck(square, lambda d_out, x: {"x": 2.0002 * x * d_out}, {"x": [3, 4]}).ok
+    False
+    """
+    if method not in DEFAULTS:
+        raise ValueError(f'method must be "central" or "complex", got {method!r}')
+    step = DEFAULTS[method][0] if step is None else step
+    tolerance = DEFAULTS[method][1] if tolerance is None else tolerance
+    if not (0 < step < np.inf and 0 <= tolerance < np.inf):
+        raise ValueError(f"step must be above 0 and tolerance at least 0, got {step}, {tolerance}")
+    if not isinstance(inputs, Mapping) or not inputs:
+        raise ValueError("inputs must be a dict with at least one array to check")
+    arrays = {name: numbers(name, given) for name, given in inputs.items()}
+    if any(map(np.iscomplexobj, arrays.values())):
+        raise TypeError("inputs must be real")
+    arrays = {name: array.astype(np.float64) for name, array in arrays.items()}
+
+    out, cache = _call(forward, arrays, np.float64)
+    d_out = np.asarray(np.random.default_rng(seed).standard_normal(out.shape))
+    grads = backward(d_out.copy(), cache)
+    numerical = {
+        name: numerical_gradient(forward, arrays, name, d_out, method, step) for name in arrays
+    }
+
+    # A sum is only known to about eps times the size of its terms. Central differences divide
+    # that doubt by the step. The complex step subtracts nothing, so it has only the doubt.
+    size, largest = np.abs(d_out * out).sum(), max(map(_largest, numerical.values()))
+    noise = ROUNDING * (size / step if method == "central" else size + largest)
+    errors, lines, passed = {}, [], []
+    for name, expected in numerical.items():
+        yours = grads.get(name) if isinstance(grads, Mapping) else getattr(grads, name, None)
+        ok, errors[name], detail = _compare(yours, expected, tolerance, noise, largest)
+        passed.append(ok)
+        lines.append(f"{name:<{max(map(len, arrays))}}  {'ok    ' if ok else 'FAILED'}  {detail}")
+    return GradientReport(all(passed), errors, numerical, lines)
+
+
+def numerical_gradient(
+    forward: Callable[..., tuple[Any, Any]],
+    arrays: dict[str, Array],
+    name: str,
+    d_out: Array,
+    method: str,
+    step: float,
+) -> Array:
+    """Nudge each entry of one input in turn, and watch ``sum(d_out * out)``."""
+    dtype = np.complex128 if method == "complex" else np.float64
+
+    def out_with(at: tuple[int, ...], entry: complex) -> Array:
+        nudged = arrays[name].astype(dtype)
+        nudged[at] = entry
+        return _call(forward, arrays | {name: nudged}, dtype)[0]
+
+    gradient = np.zeros(arrays[name].shape)
+    for at, entry in np.ndenumerate(arrays[name]):
+        if np.isinf(entry):
+            continue  # a bias of -inf stays there however it is nudged
+        if method == "complex":
+            slope = out_with(at, complex(entry, step)).imag / step
+        else:
+            reach = max(step, np.spacing(abs(entry)))
+            high, low = entry + reach, entry - reach
+            slope = (out_with(at, high) - out_with(at, low)) / (high - low)
+        gradient[at] = np.sum(d_out * slope)
+    return gradient
+
+
+def _call(forward: Callable[..., Any], arrays: dict[str, Array], dtype: Any) -> tuple[Array, Any]:
+    """Call `forward` on copies, so that it may change its arguments."""
+    result = forward(**{name: array.astype(dtype) for name, array in arrays.items()})
+    if not isinstance(result, tuple) or len(result) != 2:
+        raise TypeError(f"forward must return (out, cache), got {type(result).__name__}")
+    out = np.array(result[0])
+    if not np.can_cast(dtype, out.dtype):
+        raise TypeError(
+            f"forward returned {out.dtype} for {np.dtype(dtype)} inputs; "
+            "it must keep its input's dtype to be checked"
+        )
+    return out, result[1]
+
+
+def _compare(
+    yours: Any, numerical: Array, tolerance: float, noise: float, largest: float
+) -> tuple[bool, float, str]:
+    """Return the verdict on one gradient, its relative error, and the rest of its line."""
+    if yours is None:
+        return False, np.inf, "backward returned no gradient of this name"
+    yours = np.asarray(yours)
+    if yours.shape != numerical.shape:
+        return False, np.inf, f"yours has shape {yours.shape}, the input {numerical.shape}"
+    if not yours.size:
+        return True, 0.0, "empty"
+    with np.errstate(invalid="ignore"):
+        gaps = np.nan_to_num(np.abs(yours - numerical), nan=np.inf, posinf=np.inf)
+    worst = np.unravel_index(gaps.argmax(), gaps.shape)
+    size = _largest(numerical)
+    faint = size <= noise  # then the gradient may truly be zero, and gives no scale of its own
+    error = float(gaps[worst]) / (size if size > noise else largest if largest > noise else 1.0)
+    detail = (
+        f"error {error:.1e}  at {[int(i) for i in worst]}  "
+        f"yours {yours[worst]:+.9g}  numerical {numerical[worst]:+.9g}"
+    )
+    if faint:
+        detail += f"  (the gradient is below the rounding noise, {noise:.0e})"
+    elif noise > 1e-4 * size:
+        detail += f"  (rounding noise hides errors below {noise / size:.0e})"
+    return bool(np.isfinite(error) and gaps[worst] <= tolerance * size + noise), error, detail
+
+
+def _largest(array: Array) -> float:
+    return float(np.abs(array[np.isfinite(array)]).max(initial=0))

@@ -1,0 +1,83 @@
+"""Attention as a student might write it, mistakes and all, sharing no code with the catalogue."""
+
+import numpy as np
+
+
+def student(*made):
+    """Return an attention function and a gradients function that make these mistakes."""
+
+    def forward(query, key, value, a_k, a_v):
+        n, k, root = len(query), len(a_k) // 2, np.sqrt(query.shape[1])
+        a_v = a_k if "tied-tables" in made else a_v
+        pairs = {}  # the pairs that get a table row
+        for i, j in np.ndindex(n, len(key)):
+            r = i - j if "flipped-sign" in made else j - i
+            r = abs(r) if "absolute-distance" in made else r
+            if abs(r) <= k or "zero-beyond-window" not in made:
+                top = k - 1 if "off-by-one-clip" in made else k
+                r = r if "unclipped" in made else max(-k, min(top, r))
+                pairs[i, j] = r if "wrapped-index" in made else r + k
+
+        scale = 1 if "unscaled-scores" in made else 1 / root
+        table_scale = 1 if "unscaled-position-term" in made else scale
+        scores = scale * query @ key.T
+        for (i, j), row in () if "missing-a-k" in made else pairs.items():
+            scores[i, j] += (
+                table_scale * a_k[row] @ (key[j] if "table-on-query" in made else query[i])
+            )
+        axis = 0 if "softmax-over-queries" in made else 1
+        weights = np.exp(
+            scores - (0 if "unstable-softmax" in made else scores.max(axis, keepdims=True))
+        )
+        weights /= weights.sum(axis, keepdims=True)
+        out = weights @ value
+        for (i, j), row in () if "missing-a-v" in made else pairs.items():
+            out[i] += weights[i, j] * a_v[row]
+        return out, weights, pairs, scale, table_scale, axis
+
+    def gradients(query, key, value, a_k, a_v, d_out):
+        _, weights, pairs, scale, table_scale, axis = forward(query, key, value, a_k, a_v)
+        key_pairs, value_pairs = ({} if f"missing-a-{x}" in made else pairs for x in "kv")
+        d_weights = d_out @ value.T
+        for (i, j), row in () if "d-weights-lack-a-v" in made else value_pairs.items():
+            d_weights[i, j] += d_out[i] @ (a_k if "tied-tables" in made else a_v)[row]
+        d_scores = weights * (d_weights - (weights * d_weights).sum(axis, keepdims=True))
+        if "diagonal-softmax-jacobian" in made:
+            d_scores = weights * (1 - weights) * d_weights
+
+        d_query, d_key = scale * d_scores @ key, scale * d_scores.T @ query
+        for (i, j), row in key_pairs.items():
+            if "table-on-query" in made:
+                d_key[j] += table_scale * d_scores[i, j] * a_k[row]
+            elif "d-query-lacks-a-k" not in made:
+                d_query[i] += table_scale * d_scores[i, j] * a_k[row]
+
+        def table_gradient(pairs, term, like):
+            if "dropped-clipped-pairs" in made:
+                pairs = {
+                    (i, j): row for (i, j), row in pairs.items() if abs(j - i) <= len(a_k) // 2
+                }
+            total, rows, terms = (
+                np.zeros_like(like),
+                list(pairs.values()),
+                [term(*p) for p in pairs],
+            )
+            if rows and "overwritten-repeats" in made:
+                total[rows] += terms
+            elif rows:
+                np.add.at(total, rows, terms)
+            return total
+
+        factor = 1 if "unscaled-d-a-k" in made else table_scale
+        on_query = "table-on-query" in made
+        d_a_k = table_gradient(
+            key_pairs,
+            lambda i, j: factor * d_scores[i, j] * (key[j] if on_query else query[i]),
+            a_k,
+        )
+        d_a_v = table_gradient(value_pairs, lambda i, j: weights[i, j] * d_out[i], a_v)
+        if "tied-tables" in made:
+            d_a_k, d_a_v = d_a_k + d_a_v, 0 * d_a_v
+        return d_query, d_key, weights.T @ d_out, d_a_k, d_a_v
+
+    return lambda *arrays: forward(*arrays)[0], gradients

@@ -1,0 +1,173 @@
+from itertools import combinations
+
+import numpy as np
+import pytest
+
+import relpos
+from relpos.verify.catalogue import BACKWARD, FORWARD, MISTAKES
+from tests.verify.student import student
+
+# Pairs in which the second leaves nothing of the first to see.
+HIDDEN_BY = {
+    ("flipped-sign", "absolute-distance"),
+    ("unclipped", "zero-beyond-window"),
+    ("off-by-one-clip", "unclipped"),
+    ("unscaled-position-term", "unscaled-scores"),
+    ("unscaled-position-term", "missing-a-k"),
+    ("table-on-query", "missing-a-k"),
+    ("tied-tables", "missing-a-v"),
+    ("dropped-clipped-pairs", "overwritten-repeats"),  # the last pair of each row is a near one
+    ("dropped-clipped-pairs", "unclipped"),
+    ("dropped-clipped-pairs", "zero-beyond-window"),
+    ("d-query-lacks-a-k", "table-on-query"),
+    ("d-query-lacks-a-k", "missing-a-k"),
+    ("d-weights-lack-a-v", "missing-a-v"),
+    ("unscaled-d-a-k", "unscaled-position-term"),
+    ("unscaled-d-a-k", "unscaled-scores"),
+    ("unscaled-d-a-k", "missing-a-k"),
+}
+
+
+def right(*arrays):
+    return relpos.forward(*arrays)[0]
+
+
+def right_gradients(*arrays):
+    return relpos.backward(arrays[5], relpos.forward(*arrays[:5])[1])
+
+
+def test_the_names_are_fixed():
+    assert (len(FORWARD), len(BACKWARD)) == (14, 6)
+
+
+@pytest.mark.parametrize("name", MISTAKES)
+def test_each_mistake_is_named_mended_and_shown(name):
+    report = relpos.diagnose(*student(name))
+    assert not report
+    assert report.mistakes == [name]
+    for part in (MISTAKES[name].mend, "smallest input", "yours", "expected"):
+        assert part in str(report)
+
+
+@pytest.mark.parametrize("pair", list(combinations(MISTAKES, 2)), ids="+".join)
+def test_any_two_that_can_be_told_apart_are(pair):
+    visible = [a for a, b in (pair, pair[::-1]) if (a, b) not in HIDDEN_BY]
+    assert relpos.diagnose(*student(*pair)).mistakes == visible
+
+
+@pytest.mark.parametrize("tables", [["a_k"], ["a_v"], ["a_k", "a_v"]], ids="+".join)
+def test_repeats_overwritten_by_row_in_either_table(tables):
+    def gradients(query, key, value, a_k, a_v, d_out):
+        _, cache = relpos.forward(query, key, value, a_k, a_v, bias=np.zeros((len(key),) * 2))
+        grads = relpos.backward(d_out, cache)._asdict()
+        parts = {
+            "a_k": (grads["bias"], query / np.sqrt(query.shape[1])),
+            "a_v": (cache.weights, d_out),
+        }
+        for table in tables:
+            by_row = np.zeros((len(query), len(a_k)))
+            by_row[np.arange(len(query))[:, None], cache.index] += parts[table][0]
+            grads[table] = by_row.T @ parts[table][1]
+        return grads
+
+    assert relpos.diagnose(right, gradients).mistakes == ["overwritten-repeats"]
+
+
+def in_float32(function):
+    return lambda *arrays: function(*(array.astype(np.float32) for array in arrays))
+
+
+def vandal(*arrays):
+    out = right(*arrays)
+    for array in arrays:
+        array[...] = 0
+    return out
+
+
+def equal_widths_only(query, key, value, a_k, a_v):
+    return right(query, key, value, a_k, a_v) + 0 * query
+
+
+@pytest.mark.parametrize(
+    ("functions", "note"),
+    [
+        ((right, right_gradients), "the last query sits at the last key"),
+        (student(), "the first query sits at the first key"),
+        ((in_float32(right), in_float32(right_gradients)), "d_k != d_v works"),
+        ((vandal,), "k = 0 works"),
+        ((equal_widths_only,), "d_k != d_v is not supported"),
+    ],
+)
+def test_no_false_alarm(functions, note):
+    report = relpos.diagnose(*functions)
+    assert report, report
+    assert report.mistakes == []
+    assert note in "\n".join(report.notes)
+    assert str(report).startswith("attention: correct")
+
+
+@pytest.mark.parametrize("name", MISTAKES)
+def test_mistakes_are_named_in_float32_too(name):
+    assert relpos.diagnose(*map(in_float32, student(name))).mistakes == [name]
+
+
+@pytest.mark.parametrize(
+    "unknown",
+    [
+        lambda *arrays: 1.0002 * right(*arrays),
+        lambda *arrays: relpos.forward(*arrays, causal=True)[0],
+        lambda *arrays: relpos.forward(*arrays, query_start=1)[0],
+        lambda q, k, v, a_k, a_v: right(q, k, v, a_k[::-1], a_v),
+    ],
+)
+def test_an_unknown_mistake_is_shown_but_not_named(unknown):
+    report = relpos.diagnose(unknown)
+    assert (report.ok, report.mistakes) == (False, [])
+    assert "not by any mistake in the catalogue" in str(report)
+    assert "<-" in str(report)
+
+
+@pytest.mark.parametrize(("factor", "verdict"), [(2, "correct for your attention"), (1, "wrong")])
+def test_gradients_are_judged_against_an_unknown_forward_pass(factor, verdict):
+    report = relpos.diagnose(
+        lambda *a: 2 * right(*a), lambda *a: [factor * g for g in right_gradients(*a)[:5]]
+    )
+    assert f"gradients: {verdict}" in str(report)
+
+
+def test_right_gradients_do_not_match_a_wrong_forward_pass():
+    report = relpos.diagnose(student("flipped-sign")[0], right_gradients)
+    assert report.mistakes == ["flipped-sign"]
+    assert "do not match yours" in str(report)
+
+
+def test_a_forward_mistake_made_only_in_the_gradients():
+    assert "gradients: flipped-sign" in str(relpos.diagnose(right, student("flipped-sign")[1]))
+
+
+def unfinished(*arrays):
+    raise NotImplementedError
+
+
+@pytest.mark.parametrize(
+    ("functions", "message"),
+    [
+        ((unfinished,), "attention: not written yet"),
+        ((lambda *a: None,), "not written yet"),
+        ((lambda *a: a[0] @ a[0].T * ...,), "not written yet"),
+        ((right, unfinished), "gradients: not written yet"),
+        ((unfinished, right_gradients), "not judged until attention runs"),
+        ((lambda *a: {}["x"],), "raised KeyError"),
+        ((lambda *a: 1 / 0,), "raised ZeroDivisionError"),
+        ((lambda query: query,), "raised TypeError"),
+        ((lambda *a: a[0] * np.nan,), "holds NaN"),
+        ((lambda *a: right(*a)[None],), "has shape (1, 3, 4), where (3, 4) is expected"),
+        ((lambda *a: "out",), "is a str"),
+        ((relpos.forward,), "return the output alone"),
+        ((right, lambda *a: a[:3]), "five gradients"),
+    ],
+)
+def test_a_broken_function_gets_a_helpful_report(functions, message):
+    report = relpos.diagnose(*functions)
+    assert (report.ok, report.mistakes) == (False, [])
+    assert message in str(report)

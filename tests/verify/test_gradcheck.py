@@ -1,0 +1,103 @@
+from functools import partial
+
+import numpy as np
+import pytest
+
+import relpos
+from relpos.verify.examples import examples
+
+EXAMPLES = {example.name: example.inputs for example in examples()}
+INPUTS = EXAMPLES["bias"]
+pytestmark = pytest.mark.parametrize("kind", ["central", "complex"])
+
+
+def planted(name, spoil):
+    def backward(d_out, cache):
+        grads = relpos.backward(d_out, cache)._asdict()
+        return grads | {name: spoil(grads[name])}
+
+    return backward
+
+
+def sum_of_squares(x):
+    return np.sum(x**2), x
+
+
+def sum_of_squares_backward(d_out, x):
+    return {"x": 2 * x * d_out}
+
+
+@pytest.mark.parametrize("name", INPUTS)
+def test_an_error_of_a_hundredth_of_a_percent_is_caught_and_named(kind, name):
+    report = relpos.gradcheck(
+        relpos.forward, planted(name, lambda g: g * 1.0001), INPUTS, method=kind
+    )
+    assert not report
+    assert report.errors[name] == pytest.approx(1e-4, rel=0.01)
+    assert [line.split()[0] for line in str(report).splitlines() if "FAILED" in line] == [name]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (
+            lambda g: g + np.where(np.arange(6).reshape(3, 2) == 3, np.nan, 0),
+            "at [1, 1]  yours +nan",
+        ),
+        (lambda g: g + np.where(np.arange(6).reshape(3, 2) == 4, 0.01, 0), "at [2, 0]"),
+        (lambda g: g[None], "shape (1, 3, 2)"),
+        (lambda g: None, "no gradient"),
+    ],
+)
+def test_the_report_says_what_is_wrong(kind, spoil, message):
+    report = relpos.gradcheck(relpos.forward, planted("a_k", spoil), INPUTS, method=kind)
+    assert not report.ok
+    assert message in str(report)
+
+
+def test_a_forward_pass_that_gives_nan_fails(kind):
+    assert not relpos.gradcheck(
+        lambda x: (x * np.nan, x), sum_of_squares_backward, {"x": [0.0]}, method=kind
+    )
+
+
+@pytest.mark.parametrize(
+    "x", [[3, 4], np.float32([0.3, 0.4]), 3, [3e4, 4e4], [3e-6, 4e-6]], ids=str
+)
+def test_no_false_alarm_on_any_dtype_or_size(kind, x):
+    assert relpos.gradcheck(sum_of_squares, sum_of_squares_backward, {"x": x}, method=kind)
+
+
+def test_a_truly_zero_gradient_passes_and_says_so_but_can_still_fail(kind):
+    check = partial(relpos.gradcheck, relpos.forward, inputs=EXAMPLES["k-zero"], method=kind)
+    report = check(relpos.backward)
+    assert report
+    assert "below the rounding noise" in str(report)
+    assert not check(planted("a_k", lambda g: g + 1e-5))
+
+
+def test_a_forward_pass_may_change_its_arguments(kind):
+    def double(x):
+        x *= 2
+        return x, None
+
+    x = np.ones(3)
+    assert relpos.gradcheck(double, lambda d_out, _: {"x": 2 * d_out}, {"x": x}, method=kind)
+    assert x.tolist() == [1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("forward", "options", "message"),
+    [
+        (lambda x: (x.real.astype(np.float32), x), {}, "keep its input's dtype"),
+        (lambda x: x, {}, r"return \(out, cache\)"),
+        (sum_of_squares, {"step": 0}, "step must be above 0"),
+        (sum_of_squares, {"inputs": {}}, "at least one array"),
+        (sum_of_squares, {"method": "forward"}, "central"),
+    ],
+)
+def test_misuse_is_refused(kind, forward, options, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        relpos.gradcheck(
+            forward, sum_of_squares_backward, **{"inputs": {"x": [1, 2]}, "method": kind} | options
+        )
