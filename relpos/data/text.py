@@ -78,11 +78,11 @@ def _binary(text: str) -> bool:
 def _guess(raw: bytes, path: Path) -> str:
     """Name the encoding of a file that has no byte order mark, or say why that cannot be done."""
     if _binary(raw.decode("latin-1").removesuffix("\x1a")):
-        # Wide encodings are full of small bytes. The right one turns them into spaces and letters.
+        # Wide encodings are full of small bytes. The right one makes spaces and line ends of them.
         for encoding in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be"):
             text = raw.decode(encoding, errors="replace")
-            words = text.split()
-            if len(words) > max(1, len(text) / 200) and "\ufffd" not in text and not _binary(text):
+            gaps = len(re.findall("[ \r\n]", text))
+            if gaps > len(text) / 500 and "\ufffd" not in text and not _binary(text):
                 return encoding
         raise ValueError(f"{path} is a binary file, not text")
 
@@ -95,7 +95,7 @@ def _guess(raw: bytes, path: Path) -> str:
     # Central European text is given away by the symbols that its letters turn into.
     text = raw.decode("windows-1252", errors="replace")
     in_runs = sum(map(len, re.findall("[^\x00-\x7f]{3,}", text)))
-    misplaced = len(re.findall("[a-z][¹³¾¼¿¶±£¥ŒŽ‡ˆ‰‹›˜¡ƒ„†‚][a-z]", text))
+    misplaced = len(re.findall("[a-z][¹³¾¼¶±£¥‡‰ƒ†][a-z]", text))
     if "\ufffd" in text or in_runs > 0.3 * broken or misplaced > 0.03 * broken:
         raise ValueError(
             f"cannot tell the encoding of {path}: it is not UTF-8, UTF-16 or Windows-1252; "

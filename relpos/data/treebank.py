@@ -1,4 +1,4 @@
-"""Verbs with their subjects and objects, from the English Web Treebank of Universal Dependencies."""
+"""Verbs with their subjects and objects, from the UD English Web Treebank."""
 
 from pathlib import Path
 from typing import NamedTuple

@@ -28,7 +28,7 @@ class CharacterModel:
     def __call__(
         self, tokens: Array, hide: Array, mode: Mode = PLAIN
     ) -> tuple[Array, Callable[[Array], None]]:
-        """Score every character for each place in `tokens`, ``(batch, n)``, where `hide` is true."""
+        """Score every character for each place where `hide` is true. Both are ``(batch, n)``."""
         x, embedding_backward = self.embedding(np.where(hide, self.hidden, tokens))
         x, encoder_backward = self.encoder(x, mode=mode)
         logits, head_backward = self.head(x[hide])

@@ -8,7 +8,9 @@ from numpy.random import Generator
 
 from ..attention.positions import Array
 from .characters import CharacterModel, normalise
+from .config import Config
 from .layers import cross_entropy
+from .training import train
 
 LENGTH, BATCH, HIDDEN = 32, 32, 0.15
 STEPS, PEAK_RATE = 1200, 1e-2
@@ -28,9 +30,19 @@ def split(text: str) -> tuple[str, str]:
     return text[:cut], text[cut:]
 
 
-def alphabet(text: str) -> str:
-    """The characters of the text, commonest first."""
-    return "".join(character for character, _ in Counter(text).most_common(MAX_ALPHABET))
+def learn(
+    text: str,
+    config: Config,
+    seed: int,
+    steps: int = STEPS,
+    rate: float = PEAK_RATE,
+    progress: bool = False,
+) -> tuple[CharacterModel, list[float]]:
+    """Train a new model on normalised text. Return it, and each step's loss."""
+    rng = np.random.default_rng(seed)
+    commonest_first = "".join(c for c, _ in Counter(text).most_common(MAX_ALPHABET))
+    model = CharacterModel(commonest_first, config, rng)
+    return model, train(model, batches(model.encode(text), rng), steps, rate, rng, progress)
 
 
 def batches(tokens: Array, rng: Generator) -> Iterator[tuple[Array, Array]]:

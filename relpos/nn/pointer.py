@@ -30,7 +30,7 @@ class Pointer:
         self.a_k = Parameter(rng.normal(0, 0.02, (rows, width))) if table else None
 
     def __call__(self, words: Array, mode: Mode = PLAIN) -> tuple[Cache, Callable[[Array], None]]:
-        """The answer is ``cache.weights``, ``(batch, roles, n, n)``; backward takes its gradient."""
+        """It points with ``cache.weights``, ``(batch, roles, n, n)``; backward takes d_weights."""
         x, embedding_backward = self.embedding(words)
         x, encoder_backward = self.encoder(x, words != PAD, mode=mode)
         query, query_backward = self.query(x)

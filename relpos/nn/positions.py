@@ -41,4 +41,5 @@ def t5_buckets(
         raise ValueError(f"{buckets} buckets cannot reach to max_distance={max_distance}")
     progress = np.log2(np.maximum(distance, exact) / exact) / np.log2(max_distance / exact)
     far = np.minimum(exact + (progress * (each_way - exact)).astype(int), each_way - 1)
-    return np.where(distance < exact, distance, far) + each_way * (bidirectional & (offset > 0))
+    bucket = np.where(distance < exact, distance, far)
+    return np.where(bidirectional & (offset > 0), each_way + bucket, bucket)

@@ -4,8 +4,6 @@ A raw table says little: its coordinates are arbitrary, and a vector added to ev
 changes nothing. These measures do not depend on either.
 """
 
-import numpy as np
-
 from ..attention.positions import Array, sum_by_row
 from ..attention.records import Cache
 

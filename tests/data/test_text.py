@@ -1,0 +1,80 @@
+import codecs
+import gzip
+import unicodedata
+
+import pytest
+
+from relpos.data import text
+from relpos.data.text import AssumedEncoding, read_text, standard_library_english
+
+FRENCH = "L’été dernier, ma sœur a lu “Noël à Orléans”.\nÇa coûte 5 €.\n" * 5
+RUSSIAN = "Вчера мы долго гуляли по старому парку.\nБыло тепло.\n" * 5
+CHINESE = "今天的天气很好。\n我们一起去公园散步。\n" * 5
+POLISH = "Wczoraj była ładna pogoda, więc poszliśmy nad małą rzekę.\n" * 5
+
+
+@pytest.fixture
+def read(tmp_path):
+    def write_and_read(raw, encoding=None):
+        (tmp_path / "file.txt").write_bytes(raw)
+        return read_text(tmp_path / "file.txt", encoding)
+
+    return write_and_read
+
+
+@pytest.mark.parametrize("clean", [FRENCH, RUSSIAN, CHINESE], ids=["French", "Russian", "Chinese"])
+class TestTwins:
+    @pytest.mark.parametrize(
+        "encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]
+    )
+    @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+    def test_with_a_byte_order_mark(self, read, clean, encoding, line_end):
+        assert read(("\ufeff" + clean.replace("\n", line_end)).encode(encoding)) == clean
+
+    @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le"])
+    def test_a_wide_encoding_without_one_is_announced(self, read, clean, encoding):
+        with pytest.warns(AssumedEncoding, match=encoding):
+            assert read(clean.encode(encoding)) == clean
+
+    def test_decomposed_accents(self, read, clean):
+        assert read(unicodedata.normalize("NFD", clean).encode()) == clean
+
+
+def test_windows_1252_is_announced(read):
+    with pytest.warns(AssumedEncoding, match="windows-1252"):
+        assert read(FRENCH.encode("cp1252")) == FRENCH
+
+
+@pytest.mark.parametrize(
+    ("clean", "encoding"), [(RUSSIAN, "cp1251"), (CHINESE, "gbk"), (POLISH, "cp1250")], ids=range(3)
+)
+def test_an_encoding_that_cannot_be_told_must_be_named(read, clean, encoding):
+    with pytest.raises(ValueError, match=r"cannot tell the encoding.*--encoding"):
+        read(clean.encode(encoding))
+    assert read(clean.encode(encoding), encoding) == clean
+
+
+@pytest.mark.parametrize(
+    ("raw", "message"),
+    [
+        (b"", "is empty"),
+        (codecs.BOM_UTF8 + b" \r\n", "is empty"),
+        (gzip.compress(FRENCH.encode(), mtime=0), "binary"),
+        (bytes(range(256)) * 9, "binary"),
+        (bytes(100), "binary"),
+        (FRENCH.encode() + b"\xe9 ", "not valid utf-8: .* at byte"),
+        (FRENCH.encode("utf-16")[:-1], "not valid utf-16"),
+        (b"a" * 5001, "over the limit"),
+    ],
+    ids=range(8),
+)
+def test_refusals(read, monkeypatch, raw, message):
+    monkeypatch.setattr(text, "MAX_BYTES", 5000)
+    with pytest.raises(ValueError, match=message):
+        read(raw)
+
+
+def test_the_built_in_english_has_no_repeats_and_no_code():
+    paragraphs = standard_library_english().split("\n")
+    assert len(set(paragraphs)) == len(paragraphs) > 500
+    assert not any(">>>" in paragraph for paragraph in paragraphs)
