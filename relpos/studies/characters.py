@@ -8,9 +8,7 @@ import numpy as np
 
 from ..data.text import standard_library_english
 from ..nn import masked
-from ..nn.characters import CharacterModel
 from ..nn.config import Config
-from ..nn.training import train
 from .study import Record, rounded
 
 RATES = (3e-3, 1e-2, 3e-2)
@@ -21,9 +19,7 @@ def run(
 ) -> Record:
     rest, test = masked.split(standard_library_english())
     training, validation = masked.split(rest)
-    rng = np.random.default_rng(seed)
-    model = CharacterModel(masked.alphabet(training), Config(**config), rng)
-    losses = train(model, masked.batches(model.encode(training), rng), steps, rate, rng)
+    model, losses = masked.learn(training, Config(**config), seed, steps, rate)
     tokens = model.encode(test)
     return {
         "validation_loss": rounded(
@@ -37,3 +33,8 @@ def run(
 
 def data_hash() -> str:
     return hashlib.sha256(standard_library_english().encode()).hexdigest()
+
+
+def setting(**changes: Any) -> Record:
+    """The options of `relpos train`, with these changes."""
+    return {"steps": masked.STEPS, "positions": "shaw", "max_distance": 8} | changes

@@ -37,6 +37,7 @@ class Study:
     rate_from: dict[str, str] = field(default_factory=dict)  # settings that use another's rate
     timed: bool = False  # runs measure time, so they take turns
     packages: tuple[str, ...] = ()  # whose versions to record, besides NumPy's
+    download: str = ""  # the size of what it fetches
 
 
 def versions(*packages: str) -> dict[str, str]:

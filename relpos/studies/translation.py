@@ -66,7 +66,8 @@ def _batches(
 
 def _bleu(model: Translator, pieces: Any, pairs: Pairs, search: Any) -> float:
     sources = [pieces.encode(source) for source, _ in pairs]
-    outputs, references = [], []
+    outputs: list[str] = []
+    references = []
     for batch in similar_lengths([len(source) for source in sources], 64):
         outputs += map(pieces.decode, search(model, padded([sources[i] for i in batch])))
         references += [pairs[i][1] for i in batch]
@@ -131,4 +132,5 @@ STUDY = Study(
     rates=(2e-3, 4e-3, 8e-3),
     rate_from={name: "shaw" for name in _CHANGES if name not in ("shaw", "sinusoidal")},
     packages=("sentencepiece", "sacrebleu"),
+    download="4 MB",
 )

@@ -1,0 +1,108 @@
+"""The command line: its flags, and one line on stderr for whatever goes wrong."""
+
+import argparse
+import importlib
+import io
+import os
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+from . import __version__
+from .nn.config import POSITIONS, Config
+from .nn.masked import STEPS
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Return 0, or 1 for a failed check, 2 for bad input, 130 after Ctrl-C."""
+    flags = vars(_parser().parse_args(argv))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace", line_buffering=True)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: _say(message)
+            command = importlib.import_module(f".commands.{flags.pop('command')}", __package__)
+            return command.run(**flags) or 0
+    except KeyboardInterrupt:
+        _say("interrupted; finished files are intact")
+        return 130
+    except BrokenPipeError:  # the reader has had enough, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
+        _say(str(error) or type(error).__name__)
+        return 2
+
+
+def _say(message: object) -> None:
+    print("relpos:", " ".join(str(message).split()), file=sys.stderr)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message} (see --help)\n")
+
+
+def _at_least(least: int) -> Callable[[str], int]:
+    def integer(text: str) -> int:
+        if int(text) < least:
+            raise argparse.ArgumentTypeError(f"must be at least {least}, got {text}")
+        return int(text)
+
+    return integer
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="relpos", description="Shaw et al.'s relative position attention.")
+    parser.add_argument("--version", action="version", version=f"relpos {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def command(name: str, purpose: str, out: str | None = None) -> Callable[..., Any]:
+        flag = commands.add_parser(name, help=purpose, description=purpose).add_argument
+        if out:
+            flag("--out", type=Path, default=out, metavar="DIR", help=f"default: {out}")
+        return flag
+
+    flag = command("check", "check the library's gradients, or diagnose your own implementation")
+    flag("attention", nargs="?", metavar="FILE.py:FUNCTION", help="f(query, key, value, a_k, a_v)")
+    flag("--gradients", metavar="FILE.py:FUNCTION", help="f(query, key, value, a_k, a_v, d_out)")
+
+    flag = command("train", "learn tables by filling in hidden characters", "out/train")
+    flag("text_file", nargs="?", metavar="TEXT_FILE", help="default: Python's own help topics")
+    flag("--seed", type=_at_least(0), default=0, metavar="N", help="default: 0")
+    flag("--steps", type=_at_least(1), default=STEPS, metavar="N", help=f"default: {STEPS}")
+    k = Config.max_distance
+    flag("--max-distance", type=_at_least(0), default=k, metavar="K", help=f"default: {k}")
+    flag("--positions", choices=POSITIONS, default="shaw", help="default: shaw")
+    flag("--encoding", metavar="NAME", help="of TEXT_FILE, if it cannot be told")
+
+    flag = command("inspect", "describe and draw a checkpoint's tables", "out/inspect")
+    flag("source", metavar="SOURCE", help="a file, a model folder or a Hugging Face name")
+    flag("--text", help="draw the attention on this text (models from `relpos train` only)")
+    flag(
+        "--max-distance",
+        type=_at_least(0),
+        nargs=2,
+        metavar=("LEFT", "RIGHT"),
+        help="if no config gives it",
+    )
+
+    flag = command("vectors", "write test vectors for a port to another language")
+    flag("--out", type=Path, required=True, metavar="FILE.json")
+
+    flag = command("figures", "redraw the figures", "figures")
+    flag("names", nargs="*", metavar="NAME", help="default: all")
+    flag("--list", dest="list_only", action="store_true", help="show each one's question and cost")
+    flag("--recompute", action="store_true", help="first rerun the studies behind them")
+    flag(
+        "--setting",
+        dest="settings",
+        action="append",
+        default=[],
+        metavar="S",
+        help="recompute only this setting; may be repeated",
+    )
+    flag("--format", dest="suffix", type=str.lower, choices=("png", "svg", "pdf"), default="png")
+    return parser

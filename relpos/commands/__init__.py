@@ -1,0 +1,1 @@
+"""One file for each command. Each has a `run` that takes its flags as keywords."""

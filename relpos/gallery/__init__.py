@@ -1,0 +1,1 @@
+"""The named figures: the numbers from `studies`, drawn with `plot`."""

@@ -1,0 +1,103 @@
+"""Figures that explain the method and its checks."""
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.figure import Figure
+
+from .. import plot
+from ..attention.positions import relative_index
+from ..plot import style
+from ..studies.scaling import D, K
+from ..studies.study import Record, measured
+from .spread import band, panels
+
+
+def edges() -> Figure:
+    """After the paper's Figure 1: the input as a graph whose edges are labelled by offset."""
+    words, k, query = "the old cat sat on a warm mat".split(), 2, 3  # noqa: SIM905
+    offsets = relative_index(len(words), len(words), k)[query] - k
+    figure, ax = plt.subplots(figsize=(10, 4.2), layout="constrained")
+    colours = {-2: "#2166AC", -1: "#67A9CF", 0: style.BOTH, 1: "#EF8A62", 2: "#B2182B"}
+    for j, (word, offset) in enumerate(zip(words, offsets, strict=True)):
+        colour, reach = colours[offset], j - query
+        box = {
+            "boxstyle": "round,pad=0.4",
+            "facecolor": "white",
+            "edgecolor": colour,
+            "linewidth": 2,
+        }
+        ax.text(j, -0.22, word, ha="center", va="center", fontsize=15, bbox=box)
+        ax.text(j, -0.62, f"j − i = {style.offset_label(reach)}", ha="center", color="#666666")
+        angle = np.linspace(0, np.pi, 80)
+        if reach:
+            x, y = (
+                query + reach * (1 - np.cos(angle)) / 2,
+                (0.25 + 0.4 * abs(reach)) * np.sin(angle),
+            )
+        else:
+            x, y = query - 0.07 * np.sin(2 * angle), 1.3 * np.sin(angle) ** 3
+        ax.plot(x[:-2], y[:-2], color=colour, linewidth=2)
+        arrow = {"arrowstyle": "-|>", "color": colour, "mutation_scale": 20, "shrinkB": 0}
+        ax.annotate("", (x[-1], y[-1]), (x[-6], y[-6]), arrowprops=arrow)
+        label = f"row {style.offset_label(offset, k, k)}"
+        ax.text(x[40], y[40] + 0.06, label, ha="center", color=colour, fontsize=12)
+    ax.set(xlim=(-0.6, len(words) - 0.4), ylim=(-0.75, 2.1))
+    ax.set_axis_off()
+    title = f"Each edge uses the table row of its offset; from k = {k} on, edges share a row"
+    figure.suptitle(title, fontsize="x-large")
+    return figure
+
+
+def index() -> Figure:
+    figure, axes = plt.subplots(1, 3, figsize=(13, 4.5), layout="constrained")
+    calls = [
+        (7, 2, "k = 2"),
+        (7, (3, 1), "3 to the left, 1 to the right"),
+        (2, 2, "k = 2, the last two queries"),
+    ]
+    for ax, (n_q, reach, title) in zip(axes, calls, strict=True):
+        rows = relative_index(n_q, 7, reach)  # type: ignore[arg-type]
+        plot.index_matrix(rows, max_distance=reach, ax=ax, colorbar=False, vmax=4)  # type: ignore[arg-type]
+        ax.set_yticks(range(n_q), map(str, range(7 - n_q, 7)))
+        ax.set(title=title, anchor="S")
+    figure.suptitle(
+        "A pair's table row is its clipped offset, so each diagonal is one row", fontsize="x-large"
+    )
+    return figure
+
+
+def step_size(results: Record) -> Figure:
+    figure, (ax,) = panels(
+        "Differences have a best step; the complex step has no lower limit", 1, 8
+    )
+    steps, runs = measured(results, "float64", "steps")[0], measured(results, "float64", "errors")
+    labels = {
+        "forward": "forward difference",
+        "central": "central difference",
+        "complex": "complex step",
+    }
+    for (name, label), colour in zip(labels.items(), style.OTHERS, strict=True):
+        errors = np.maximum([run[name] for run in runs], np.finfo(float).eps / 2)  # 0 has no log
+        band(ax, steps, errors, np.median, color=colour, label=label)
+    ax.set(xscale="log", yscale="log", xlabel="step", ylabel="relative error of the gradient")
+    ax.legend(frameon=False)
+    return figure
+
+
+def scaling(results: Record) -> Figure:
+    title = (
+        f"Only blocked keeps memory linear in n (one head, d = {D}, k = {K}, forward and backward)"
+    )
+    figure, (time, memory) = panels(title, 2)
+    for method, colour in zip(results["settings"], [*style.OTHERS, style.BOTH], strict=True):
+        lengths = measured(results, method, "lengths")[0]
+        band(
+            time, lengths, measured(results, method, "time"), np.median, color=colour, label=method
+        )
+        band(memory, lengths, np.divide(measured(results, method, "bytes"), 1e6), color=colour)
+    for ax, label in [(time, "seconds, on one thread"), (memory, "peak allocation (MB)")]:
+        ax.set_xscale("log", base=2)
+        ax.xaxis.set_major_formatter("{x:,.0f}")
+        ax.set(yscale="log", xlabel="sequence length n", ylabel=label)
+    time.legend(frameon=False)
+    return figure

@@ -1,0 +1,128 @@
+"""Pictures of a trained character model, for `relpos train` and for the gallery."""
+
+from collections.abc import Sequence
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+
+from .. import plot
+from ..nn.masked import LENGTH
+from ..plot import style
+from ..plot.pairs import terms
+from ..plot.tables import row_lines
+from ..studies.study import Record
+
+NAMES = {"a_k": "$a^K$", "a_v": "$a^V$", "bias": "bias"}
+COLOURS = {"a_k": style.A_K, "a_v": style.A_V, "bias": style.BOTH}
+EFFECTS = {  # each table, the measure of what it does, and that panel's title and axis
+    "a_k": ("position_term", "what $a^K$ adds to a score", "mean query · $a^K$, scaled, centred"),
+    "a_v": ("row_weights", "each $a^V$ row's share", "mean weight"),
+}
+
+
+def tables(layers: list[Record]) -> Figure:
+    """A row for each layer: each table, and beside it what it does."""
+    present = [name for name in NAMES if name in layers[0]]
+    columns = max(1, 2 * len(present))
+    size = (max(7.5, 3.7 * columns), 3.3 * len(layers) + 0.4)
+    figure, panels = plt.subplots(
+        len(layers), columns, figsize=size, squeeze=False, layout="constrained"
+    )
+    for number, (layer, row) in enumerate(zip(layers, panels, strict=True)):
+        if "mean_weights" in layer:
+            _without_vectors(row, layer, f"layer {number}")
+        else:
+            tables_and_effects(row, layer, f"layer {number}", layers)
+    panels[0, min(1, columns - 1)].legend(frameon=False, fontsize="small")
+    titles = {
+        (
+            "a_k",
+            "a_v",
+        ): "$a^K$ decides which offsets get attention; $a^V$ tags what comes from each",
+        ("a_k",): "$a^K$ decides which offsets get attention",
+        ("a_v",): "$a^V$ tags each value with its offset, but adds nothing to a score",
+        ("bias",): "T5 adds one number for each head and offset, whatever the query",
+        (): "This model has no tables; here is where its heads look",
+    }
+    figure.suptitle(titles[*present], fontsize="x-large")
+    return figure
+
+
+def tables_and_effects(row: Sequence[Axes], layer: Record, label: str, peers: list[Record]) -> None:
+    """Fill two panels for each table of `layer`, on a colour scale shared with `peers`."""
+    for at, name in enumerate(name for name in EFFECTS if name in layer):
+        measure, title, unit = EFFECTS[name]
+        top = style.largest(*(peer[name] for peer in peers))
+        plot.table(layer[name], ax=row[2 * at], vmax=top)
+        row[2 * at].set_title(f"{label}: {NAMES[name]}", color=COLOURS[name])
+        k = len(layer[name]) // 2
+        ax = row_lines(row[2 * at + 1], np.array(layer[measure]), k, k)
+        ax.set_title(title, color=COLOURS[name])
+        ax.set_ylabel(unit)
+
+
+def _without_vectors(row: Sequence[Axes], layer: Record, label: str) -> None:
+    if "bias" in layer:
+        bias, near = np.transpose(layer["bias"]), LENGTH - 1
+        middle = bias.shape[1] // 2
+        row_lines(row[0], bias[:, middle - near : middle + near + 1], near, near, clipped=False)
+        row[0].set(title=f"{label}: bias", ylabel="added to the score")
+    plot.by_offset(layer["mean_weights"], ax=row[-1]).legend().remove()
+    row[-1].set(title=f"{label}: attention", ylabel="mean weight", ylim=(0, None))
+
+
+def attention(weights: ArrayLike, tokens: Sequence[str]) -> Figure:
+    figure = plot.heads(weights, tokens)
+    title = "Where each head looks: a stripe along the diagonal is a liking for one offset"
+    figure.suptitle(title + " (_ is hidden)" * ("_" in tokens), fontsize="x-large")
+    return figure
+
+
+def training(losses: list[float], accuracy: dict[str, float], baseline: float) -> Figure:
+    figure, (left, right) = plt.subplots(1, 2, figsize=(10, 3.8), layout="constrained")
+    steps, parts = np.arange(1, len(losses) + 1), min(len(losses), 40)
+    means = [[part.mean() for part in np.array_split(values, parts)] for values in (steps, losses)]
+    left.plot(steps, losses, color=style.MASKED, linewidth=0.6, label="each step")
+    left.plot(*means, ".-", color=style.BOTH, label="local mean")
+    left.set(xlabel="step", ylabel="training loss (nats a hidden character)")
+    right.bar_label(
+        right.bar(list(accuracy), list(accuracy.values()), 0.6, color=style.BOTH), fmt="%.2f"
+    )
+    right.axhline(baseline, color=style.NEITHER, linestyle="--", label="commonest character")
+    right.set(xlabel="sequence length", ylabel="held-out accuracy", ylim=(0, 1))
+    for ax in (left, right):
+        ax.legend(frameon=False)
+        ax.spines[["top", "right"]].set_visible(False)
+    longest, score = list(accuracy.items())[-1]
+    title = f"Trained at length {LENGTH}, it is right {score:.0%} of the time at length {longest}"
+    figure.suptitle(title, fontsize="x-large")
+    return figure
+
+
+def recorded_tables(results: Record) -> Figure:
+    return tables(_first(results)["layers"])
+
+
+def recorded_attention(results: Record) -> Figure:
+    return attention(_first(results)["weights"], _first(results)["tokens"])
+
+
+def decomposition(results: Record) -> Figure:
+    run = _first(results)
+    content, position = (
+        np.array(run[f"first_layer_{term}_scores"][0]) for term in ("content", "position")
+    )
+    figure = terms([content, position, content + position, run["weights"][0][0]], run["tokens"])
+    title = (
+        "A score is a content term plus a position term, which runs in diagonals (layer 0, head 0)"
+    )
+    figure.suptitle(title, fontsize="x-large")
+    return figure
+
+
+def _first(results: Record) -> Record:
+    first: Record = next(run for run in results["runs"] if run["seed"] == 0)
+    return first

@@ -1,0 +1,5 @@
+"""BLEU on WMT 2014 English to German, from Shaw, Uszkoreit and Vaswani (NAACL 2018)."""
+
+TABLE_1 = {"base": {"sinusoidal": 26.5, "shaw": 26.8}, "big": {"sinusoidal": 27.9, "shaw": 29.2}}
+TABLE_2 = {0: 12.5, 1: 25.5, 2: 25.8, 4: 25.9, 16: 25.8, 64: 25.9, 256: 25.8}
+TABLE_3 = {"shaw": 25.8, "key-only": 25.8, "value-only": 25.3, "none": 12.5}

@@ -1,0 +1,64 @@
+"""Draw a measurement together with its spread over seeds."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+
+from ..plot import style
+
+# Each way of giving positions has one name and one colour in every figure.
+POSITIONS = {
+    "shaw": ("both tables", style.BOTH),
+    "key-only": ("$a^K$ only", style.A_K),
+    "value-only": ("$a^V$ only", style.A_V),
+    "none": ("no positions", style.NEITHER),
+    "sinusoidal": ("sinusoids", style.OTHERS[1]),
+    "shaw+sinusoidal": ("both tables + sinusoids", style.OTHERS[0]),
+    "t5": ("T5's bias", style.OTHERS[2]),
+}
+Bars = Mapping[str, tuple[Sequence[float], str]]  # each label's values and colour
+
+
+def panels(title: str, count: int, width: float = 11, **keywords: Any) -> tuple[Figure, list[Axes]]:
+    figure, (row,) = plt.subplots(
+        1, count, figsize=(width, 4.4), squeeze=False, layout="constrained", **keywords
+    )
+    figure.suptitle(title, fontsize="x-large")
+    for ax in row:
+        ax.spines[["top", "right"]].set_visible(False)
+    return figure, list(row)
+
+
+def bars(ax: Axes, groups: Bars, digits: int) -> None:
+    """A labelled bar at each mean, and a dot for each seed."""
+    for at, (values, colour) in enumerate(groups.values()):
+        ax.bar(at, np.mean(values), 0.7, color=colour)
+        if len(values) > 1:
+            ax.scatter(
+                at + np.linspace(-0.18, 0.18, len(values)),
+                values,
+                16,
+                "white",
+                edgecolors="black",
+                zorder=3,
+            )
+        label = f"{np.mean(values):.{digits}f}"
+        ax.annotate(label, (at, max(values)), (0, 5), textcoords="offset points", ha="center")
+    ax.set_xticks(range(len(groups)), groups)
+    ax.margins(y=0.12)
+
+
+def band(
+    ax: Axes, x: ArrayLike, by_seed: ArrayLike, middle: Callable[..., Any] = np.mean, **look: Any
+) -> None:
+    """A line through the middle of the seeds, shaded from the lowest to the highest."""
+    values = np.asarray(by_seed)
+    ax.plot(x, middle(values, axis=0), **{"marker": "o", "markersize": 4, **look})
+    ax.fill_between(
+        x, values.min(axis=0), values.max(axis=0), color=look["color"], alpha=0.25, linewidth=0
+    )

@@ -1,0 +1,17 @@
+"""Pictures of indices, tables and attention: arrays in, matplotlib out.
+
+Nothing here calls ``show`` or ``savefig``, or changes ``rcParams``.
+"""
+
+from .pairs import attention, by_offset, decomposition, heads, index_matrix
+from .tables import table, table_similarity
+
+__all__ = [
+    "attention",
+    "by_offset",
+    "decomposition",
+    "heads",
+    "index_matrix",
+    "table",
+    "table_similarity",
+]

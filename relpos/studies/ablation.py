@@ -1,0 +1,14 @@
+"""The paper's Table 3, on masked characters."""
+
+from . import characters
+from .study import Study
+
+STUDY = Study(
+    "ablation",
+    "Is a^V needed?",
+    characters.run,
+    {p: characters.setting(positions=p) for p in ("shaw", "key-only", "value-only", "none")},
+    tiny={"steps": 2},
+    data_hash=characters.data_hash,
+    rates=characters.RATES,
+)

@@ -1,0 +1,25 @@
+"""The paper's Table 2, on masked characters, and three tests of why k = 1 does badly there.
+
+With k = 1 the rows mean "before", "here" and "after": a neighbour looks like any other character
+on its side. If that is the cause, the same three rows should work once they mean -1, 0 and +1
+exactly, and more steps or the paper's depth should not help as much.
+"""
+
+from ..nn.masked import STEPS
+from . import characters
+from .study import Study
+
+STUDY = Study(
+    "clipping",
+    "How large must k be?",
+    characters.run,
+    {
+        **{f"k={k}": characters.setting(max_distance=k) for k in (0, 1, 2, 4, 8, 16)},
+        "k=1, zero beyond": characters.setting(max_distance=1, zero_beyond=True),
+        "k=1, 6 layers": characters.setting(max_distance=1, layers=6),
+        "k=1, 3x steps": characters.setting(max_distance=1, steps=3 * STEPS),
+    },
+    tiny={"steps": 2},
+    data_hash=characters.data_hash,
+    rates=characters.RATES,
+)

@@ -1,0 +1,110 @@
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import relpos
+from relpos import plot
+
+
+def labels(axis):
+    return [label.get_text() for label in axis.get_ticklabels()]
+
+
+@pytest.fixture
+def cache(rng):
+    return relpos.forward(*rng.normal(size=(3, 2, 4, 3)), rng.normal(size=(3, 3)), causal=True)[1]
+
+
+def test_cached_queries_are_the_last_tokens():
+    ax = plot.attention(np.full((2, 4), 0.25), list("abcd"))
+    assert (labels(ax.yaxis), labels(ax.xaxis)) == (list("cd"), list("abcd"))
+    assert (ax.get_ylabel(), ax.get_xlabel()) == ("query i", "key j")
+    assert labels(plot.attention(np.ones((2, 4)), "abcd", query_start=-1).yaxis) == ["-1", "a"]
+
+
+def test_tokens_are_drawn_literally():
+    ax = plot.attention(np.eye(5), ["$\\bad{$", "a_b", " ", "\n", 7])
+    ax.figure.canvas.draw()  # this would raise if the first were taken for mathematics
+    assert labels(ax.xaxis) == ["$\\bad{$", "a_b", "␣", "\\n", "7"]
+
+
+def test_a_masked_pair_does_not_look_like_a_zero():
+    (image,) = plot.attention([[1, 0], [1, 0]], mask=[[1, 0], [1, 1]]).images
+    colours = image.to_rgba(image.get_array())
+    assert np.abs(colours[0, 1] - colours[1, 1]).max() > 0.2
+
+
+def test_tables_have_signed_ticks_and_a_scale_centred_on_zero():
+    ax = plot.table(np.arange(8).reshape(4, 2), max_distance=(2, 1))
+    assert labels(ax.yaxis) == ["≤ −2", "−1", "0", "≥ +1"]
+    assert ax.images[0].get_clim() == (-7, 7)
+    assert labels(plot.table(np.ones((3, 2)), clipped=False).yaxis) == ["−1", "0", "+1"]
+
+
+def test_similarity_is_the_cosine_and_a_zero_row_has_none():
+    drawn = plot.table_similarity([[2, 0], [0, 0], [-1, 1]]).images[0].get_array()
+    assert drawn[0, 2] == pytest.approx(-(0.5**0.5))
+    assert drawn.mask[1].all()
+
+
+def test_the_index_shows_rows_or_offsets():
+    index = relpos.relative_index(1, 3, 1, query_start=1)
+    assert [text.get_text() for text in plot.index_matrix(index).texts] == ["0", "1", "2"]
+    assert [text.get_text() for text in plot.index_matrix(index, max_distance=1).texts] == [
+        "−1",
+        "0",
+        "+1",
+    ]
+
+
+def test_by_offset_averages_diagonals_and_skips_masked_pairs():
+    (line,) = plot.by_offset([[1, -np.inf, -np.inf], [4, 3, 5]]).lines
+    assert_allclose(line.get_xydata(), [[-2, 4], [-1, 2], [0, 5], [1, np.nan]])
+
+
+def test_compared_panels_share_a_scale(cache):
+    for figure, count in [
+        (plot.heads([cache.weights] * 3, "abcd"), 6),
+        (plot.decomposition(cache, at=1), 3),
+    ]:
+        images = [image for ax in figure.axes for image in ax.images][:count]
+        assert len(images) == count
+        assert len({image.get_clim() for image in images}) == 1
+
+
+@pytest.mark.parametrize(
+    "draw", [plot.table, plot.table_similarity, plot.index_matrix, plot.attention, plot.by_offset]
+)
+def test_axes_are_returned_keywords_passed_on_and_settings_left_alone(draw):
+    before, ax = dict(plt.rcParams), plt.subplots()[1]
+    assert draw(np.eye(3, dtype=int), ax=ax, alpha=0.5) is ax
+    assert [*ax.images, *ax.lines][0].get_alpha() == 0.5
+    assert dict(plt.rcParams) == before
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda cache: plot.attention(cache.weights), r"\(n_q, n_k\), got \(2, 4, 4\)"),
+        (lambda cache: plot.attention(cache.weights[0], "abc"), "3 tokens for 4 keys"),
+        (lambda cache: plot.attention(np.ones((3, 2)), "ab"), "query_start"),
+        (lambda cache: plot.attention(np.eye(2), mask=[True] * 3), "mask has shape"),
+        (lambda cache: plot.heads(cache.weights[0]), "heads, n, n"),
+        (lambda cache: plot.table(np.ones((4, 2))), "even number"),
+        (lambda cache: plot.table(np.ones((0, 2))), "must have shape"),
+        (lambda cache: plot.index_matrix([[5]], max_distance=1), "rows run from 0 to 2"),
+        (lambda cache: plot.decomposition(cache), r"leading shape, \(2,\)"),
+        (lambda cache: plot.decomposition(cache, at=(2,)), "must pick one head"),
+        (
+            lambda cache: plot.decomposition(
+                relpos.forward(*np.ones((3, 2, 2)), method="blocked")[1]
+            ),
+            "blocked",
+        ),
+    ],
+)
+def test_bad_input_is_refused_before_a_figure_is_opened(cache, call, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        call(cache)
+    assert plt.get_fignums() == []
