@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 
 from .. import plot
@@ -117,7 +118,14 @@ def _recorded(layers: list[Record], title: str, credit: str) -> Figure:
         for name, ax in zip(names, column, strict=False):
             table = layer[name]
             similarity(
-                np.array(table["similarity"]), left, right, ax, beyond == "clip", False, most=5
+                np.array(table["similarity"]),
+                left,
+                right,
+                ax,
+                beyond == "clip",
+                False,
+                most=5,
+                aspect="auto",
             )
             ax.set_title(f"layer {layer['number']}: {NAMES[name]}", color=COLOURS[name])
             ax.set_xlabel("")
@@ -127,7 +135,7 @@ def _recorded(layers: list[Record], title: str, credit: str) -> Figure:
     for ax in panels[-1, 1:]:
         ax.sharey(panels[-1, 0])
     panels[-1, 0].autoscale()
-    panels[-1, 0].legend(frameon=False)
+    panels[-1, 0].legend(frameon=False, ncols=2, loc="upper left")
     _similarity_bar(figure, list(panels[:-1].flat))
     figure.suptitle(title, fontsize="x-large")
     figure.supxlabel(credit, fontsize="small")
@@ -137,7 +145,7 @@ def _recorded(layers: list[Record], title: str, credit: str) -> Figure:
 def piper(results: Record) -> Figure:
     return _recorded(
         measured(results, "piper", "layers")[0],
-        "Piper's first $a^K$ treats left and right alike; its last $a^V$ tables tell them apart",
+        "Piper's first $a^K$ treats left and right alike; its $a^V$ in layers 3 and 4 tells them apart",
         "Derived from en_US-ljspeech-medium in rhasspy/piper-voices (MIT licence)",
     )
 
@@ -158,10 +166,16 @@ def t5(results: Record) -> Figure:
     )
     top = style.largest(*(layer["near_weights"] for layer in layers))
     for ax, layer, width in zip(panels, layers, widths, strict=True):
-        image = style.heat_map(ax, np.array(layer["near_weights"]), False, vmax=top, aspect="auto")
-        style.offset_ticks(ax.xaxis, NEAR, width - NEAR - 1, clipped=False, shift=NEAR, most=13)
+        weights = np.array(layer["near_weights"])
+        image = style.heat_map(ax, weights, False, norm=PowerNorm(0.5, 0, top), aspect="auto")
+        style.offset_ticks(
+            ax.xaxis, NEAR, width - NEAR - 1, clipped=False, shift=NEAR, most=width // 2 + 1
+        )
         ax.set(title=layer["name"].split(".")[0], xlabel=style.OFFSET, ylabel="head")
-    figure.colorbar(image, ax=panels, label="weight from the bias alone")
-    figure.suptitle("T5's bias gives each head a side and a range", fontsize="x-large")
+    figure.colorbar(image, ax=panels, label="weight from the bias alone (square-root scale)")
+    figure.suptitle(
+        "T5's bias gives most encoder heads one side, and each head its own range",
+        fontsize="x-large",
+    )
     figure.supxlabel("Derived from google-t5/t5-small (Apache-2.0 licence)", fontsize="small")
     return figure

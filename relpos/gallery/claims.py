@@ -13,7 +13,7 @@ from .spread import POSITIONS, band, bars, panels
 
 def ablation(results: Record) -> Figure:
     figure, (ours, theirs) = panels(
-        "$a^K$ alone does what both tables do; $a^V$ alone does less", 2
+        "$a^K$ alone does about as well as both tables; $a^V$ alone does not", 2
     )
     groups = {POSITIONS[s][0]: (_accuracy(results, s), POSITIONS[s][1]) for s in paper.TABLE_3}
     bars(ours, groups, 2)

@@ -27,23 +27,20 @@ def edges() -> Figure:
             "linewidth": 2,
         }
         ax.text(j, -0.22, word, ha="center", va="center", fontsize=15, bbox=box)
-        ax.text(j, -0.62, f"j − i = {style.offset_label(reach)}", ha="center", color="#666666")
         angle = np.linspace(0, np.pi, 80)
         if reach:
-            x, y = (
-                query + reach * (1 - np.cos(angle)) / 2,
-                (0.25 + 0.4 * abs(reach)) * np.sin(angle),
-            )
-        else:
-            x, y = query - 0.07 * np.sin(2 * angle), 1.3 * np.sin(angle) ** 3
+            x, y = query + reach * (1 - np.cos(angle)) / 2, 0.5 * abs(reach) * np.sin(angle)
+            ax.text(j, -0.65, f"j − i = {style.offset_label(reach)}", ha="center", color="#666666")
+        else:  # a loop under the word
+            x, y = query - 0.18 * np.cos(angle), -0.44 - 0.35 * np.sin(angle)
         ax.plot(x[:-2], y[:-2], color=colour, linewidth=2)
         arrow = {"arrowstyle": "-|>", "color": colour, "mutation_scale": 20, "shrinkB": 0}
-        ax.annotate("", (x[-1], y[-1]), (x[-6], y[-6]), arrowprops=arrow)
-        label = f"row {style.offset_label(offset, k, k)}"
-        ax.text(x[40], y[40] + 0.06, label, ha="center", color=colour, fontsize=12)
-    ax.set(xlim=(-0.6, len(words) - 0.4), ylim=(-0.75, 2.1))
+        ax.annotate("", (x[-1], y[-1]), (x[-8], y[-8]), arrowprops=arrow)
+        label, height = f"$a_{{{style.offset_label(offset)}}}$", y[40] + (0.1 if reach else -0.25)
+        ax.text(x[40] + 0.1 * np.sign(reach), height, label, ha="center", color=colour, fontsize=16)
+    ax.set(xlim=(-0.6, len(words) - 0.4), ylim=(-1.15, 2.35))
     ax.set_axis_off()
-    title = f"Each edge uses the table row of its offset; from k = {k} on, edges share a row"
+    title = f"Each edge carries the vector for its offset; from k = {k} on, they share one"
     figure.suptitle(title, fontsize="x-large")
     return figure
 

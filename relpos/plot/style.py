@@ -65,7 +65,7 @@ def heat_map(ax: Axes, values: Array, signed: bool, text: Any = None, **keywords
         for at in zip(*np.nonzero(np.isfinite(values)), strict=True):
             label = signed_text(f"{values[at]:.2f}") if text is None else text(values[at])
             colour = "white" if colours[at][:3] @ [0.3, 0.6, 0.1] < 0.5 else "black"
-            size = min(10, 24 * room)
+            size = min(10, 20 * room)
             ax.text(at[1], at[0], label, ha="center", va="center", color=colour, fontsize=size)
     return image
 
@@ -103,7 +103,7 @@ def token_ticks(axis: Axis, labels: Sequence[object]) -> None:
     if len(labels) > MOST_LABELLED:
         return
     texts = ["".join(map(_visible, str(label))) for label in labels]
-    upright = axis is not axis.axes.xaxis or max(map(len, texts)) <= 2
+    upright = axis is not axis.axes.xaxis or max(map(len, texts)) <= max(2, 24 / len(texts))
     size = "medium" if len(labels) <= 14 else "small" if len(labels) <= 26 else "x-small"
     axis.set_ticks(range(len(texts)), texts, parse_math=False, usetex=False, fontsize=size)
     axis.set_tick_params(length=0, labelrotation=0 if upright else 90)

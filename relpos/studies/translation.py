@@ -129,7 +129,7 @@ STUDY = Study(
     },
     tiny={"epochs": 1, "subwords": 60},
     data_hash=lambda: sha256(*(path for split in SPLITS for path in multi30k(split))),
-    rates=(2e-3, 4e-3, 8e-3),
+    rates=(2e-3, 4e-3, 8e-3, 1.6e-2),
     rate_from={name: "shaw" for name in _CHANGES if name not in ("shaw", "sinusoidal")},
     packages=("sentencepiece", "sacrebleu"),
     download="4 MB",

@@ -144,7 +144,8 @@ def test_only_the_tables_of_a_huge_file_are_read(tmp_path):
     with (tmp_path / "model.safetensors").open("wb") as file:
         file.truncate(file.write(header_bytes(header) + TABLE.tobytes()) + size)
     script = (
-        f"import relpos, sys; relpos.data.read_tables({str(tmp_path)!r}); assert 'torch' not in sys.modules;"
+        f"import relpos, sys; relpos.data.read_tables({str(tmp_path)!r});"
+        "assert 'torch' not in sys.modules;"
         "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     )
     assert int(subprocess.check_output([sys.executable, "-c", script])) < 300_000  # kB

@@ -1,0 +1,56 @@
+# Every target makes .venv and installs what it needs.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test test-quick test-peers lint tutorials notebooks figures bench
+
+demo: .venv/core
+	$(BIN)/relpos check
+	$(BIN)/relpos train
+
+test: .venv/all
+	$(BIN)/pytest
+
+test-quick: .venv/all
+	$(BIN)/pytest -m "not notebooks and not peers"
+
+test-peers: .venv/peers
+	$(BIN)/pytest -m peers
+
+lint: .venv/all
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+tutorials: .venv/all
+	$(BIN)/jupyter lab tutorials/01_why_positions.ipynb --ServerApp.root_dir=.
+
+notebooks: .venv/all
+	$(BIN)/python tutorials/refresh.py
+
+figures: .venv/core
+	$(BIN)/relpos figures
+
+# These two variables can hold OpenBLAS to a slower kernel than the processor's own.
+bench: .venv/peers
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python benchmarks/attention.py
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python benchmarks/training.py
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "relpos needs Python 3.11 or later; try make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/core: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet -e .
+	@touch $@
+
+.venv/all: pyproject.toml requirements.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet -r requirements.txt
+	@touch $@
+
+# TORCH is what pip is given for PyTorch. On Linux, name a CPU build: the default is gigabytes.
+TORCH ?= torch
+.venv/peers: .venv/all
+	$(BIN)/pip install --quiet $(TORCH)
+	$(BIN)/pip install --quiet -e ".[peers]"
+	@touch $@

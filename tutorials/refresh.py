@@ -1,0 +1,42 @@
+"""Rerun notebooks and store their outputs: ``python tutorials/refresh.py [NOTEBOOK ...]``."""
+
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from nbclient import NotebookClient
+
+HERE = Path(__file__).parent
+
+
+def execute(notebook: Any) -> None:
+    """Run it beside a copy of the exercise checker, so that what it writes is thrown away."""
+    with tempfile.TemporaryDirectory() as folder:
+        for helper in ("exercises.py", "feedback.py"):
+            shutil.copy(HERE / helper, folder)
+        client = NotebookClient(
+            notebook,
+            timeout=600,
+            record_timing=False,
+            coalesce_streams=True,
+        )
+        client.execute(cwd=folder)
+
+
+def refresh(path: Path) -> None:
+    notebook = nbformat.read(path, as_version=4)
+    execute(notebook)
+    notebook.metadata.pop("widgets", None)
+    for cell in notebook.cells:
+        if "slider" in cell.metadata.get("tags", []):
+            cell.outputs = []  # without a kernel, a widget shows as a line of noise
+    nbformat.write(notebook, path)
+    print(path.name)
+
+
+if __name__ == "__main__":
+    for path in sys.argv[1:] or sorted(HERE.glob("*.ipynb")):
+        refresh(Path(path))

@@ -1,0 +1,35 @@
+"""Solutions for tutorial 4."""
+
+import numpy as np
+
+import relpos
+
+
+def d_a_k_by_loops(d_scores, query, index, rows):
+    d_a_k = np.zeros((rows, query.shape[1]))
+    for i in range(len(index)):
+        for j in range(len(index[i])):
+            d_a_k[index[i, j]] += d_scores[i, j] * query[i] / np.sqrt(query.shape[1])
+    return d_a_k
+
+
+def d_scale(d_scores, query, key, a_k, index):
+    # The scale feeds every score, and multiplies both of its terms.
+    return np.sum(d_scores * (query @ key.T + relpos.gather(query @ a_k.T, index)))
+
+
+def my_gradients(query, key, value, a_k, a_v, d_out):
+    (n, d_k), rows = query.shape, len(a_k)
+    scale, index = d_k**-0.5, relpos.relative_index(n, n, rows // 2)
+    weights = relpos.forward(query, key, value, a_k, a_v)[1].weights
+
+    d_weights = d_out @ value.T + relpos.gather(d_out @ a_v.T, index)
+    d_scores = weights * (d_weights - (weights * d_weights).sum(axis=1, keepdims=True))
+    d_table_scores = relpos.sum_by_row(d_scores, index, rows)
+    return (
+        scale * (d_scores @ key + d_table_scores @ a_k),
+        scale * d_scores.T @ query,
+        weights.T @ d_out,
+        scale * d_table_scores.T @ query,
+        relpos.sum_by_row(weights, index, rows).T @ d_out,
+    )

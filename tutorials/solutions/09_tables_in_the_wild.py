@@ -1,0 +1,15 @@
+"""Solutions for tutorial 9."""
+
+import numpy as np
+
+
+def centred_similarity(table):
+    # Not for Piper: there the common vector is what sets near pairs apart from far ones.
+    centred = table - table.mean(axis=0)
+    directions = centred / np.linalg.norm(centred, axis=1, keepdims=True)
+    return directions @ directions.T
+
+
+def from_bert(table, k):
+    middle = len(table) // 2
+    return table[middle - k : middle + k + 1][::-1]
