@@ -47,6 +47,12 @@ def table_fault(a_k: Any, k: int, query: Any) -> str:
     return f"query 4 gives weights {weights.round(2)}; key 3 should win, and offset -1 is row k - 1"
 
 
+def slope_fault(slope: float, f: Function, x: float) -> str:
+    error = abs(slope / {np.exp: np.exp, np.sin: np.cos, np.log: np.reciprocal}[f](x) - 1)
+    advice = "take a complex step far smaller than x, such as 1e-30, and divide by it"
+    return "" if error < 1e-14 else f"the relative error is {error:.0e}: {advice}"
+
+
 def sizes_fault(sizes: tuple[int, int, int]) -> str:
     n, k, d = sizes
     if k >= n - 1:
@@ -68,7 +74,7 @@ def disguise_fault(changed: Any, query: Any, key: Any, a_k: Any) -> str:
     ):
         return "the weights changed: what you do to a_k's columns, do to the query's and the key's"
     correlation = np.corrcoef(np.ravel(new_a_k), a_k.ravel())[0, 1]
-    return f"the tables still correlate at {correlation:.2f}" if correlation > 0.5 else ""
+    return f"the tables still correlate at {correlation:.2f}" if abs(correlation) > 0.5 else ""
 
 
 def through_scale(d_scores: Any, query: Any, key: Any, a_k: Any, index: Any) -> Any:
@@ -187,11 +193,8 @@ CHECKS: dict[str, Callable[[Function], Any]] = {
     ),
     "my_gradients": diagnose_gradients,
     # 5. Trusting a gradient
-    "slope": like(
-        lambda f, x: f(x + 1e-30j).imag / 1e-30,
-        [(np.exp, 1.0), (np.sin, 1e3), (np.log, 1e-9)],
-        {"Divide the imaginary part by the step.": lambda f, x: 0.0},
-        tolerance=1e-14,
+    "slope": partial(
+        judge, cases=[(np.exp, 1.0), (np.sin, 1e3), (np.log, 1e-9)], fault=slope_fault
     ),
     "revealing_sizes": partial(judge, cases=[()], fault=sizes_fault),
     "hunted_gradients": diagnose_gradients,
@@ -208,13 +211,16 @@ CHECKS: dict[str, Callable[[Function], Any]] = {
         },
     ),
     "disguise": partial(
-        judge, cases=[(draw(4, 3), draw(4, 3)[::-1], draw(5, 3))], fault=disguise_fault
+        judge, cases=[(draw(4, 6), draw(4, 6)[::-1], draw(9, 6))], fault=disguise_fault
     ),
     # 7. Relatives
     "alibi_bias": like(
         lambda n, slope: -slope * np.abs(offsets(n)),
         [(3, 0.5), (4, 2.0)],
         {
+            "Leave the causal mask out: treat both sides alike.": lambda n, slope: np.where(
+                offsets(n) > 0, -np.inf, slope * offsets(n)
+            ),
             "Distance should lower a score.": lambda n, slope: slope * np.abs(offsets(n)),
             "Use the distance, |j - i|.": lambda n, slope: -slope * offsets(n),
         },
@@ -247,8 +253,8 @@ CHECKS: dict[str, Callable[[Function], Any]] = {
         band,
         [(10, 13, 3, 30), (0, 3, 3, 30), (26, 29, 3, 30)],
         {
-            "Safe, but not the narrowest: an offset of exactly k uses an end row too.": lambda first, last, k, n: (
-                band(first, last, k + 1, n)
+            "Too wide: an offset of exactly k uses an end row too.": lambda first, last, k, n: band(
+                first, last, k + 1, n
             ),
             "Keep it within the keys, 0 to n.": lambda first, last, k, n: (first - k + 1, last + k),
         },

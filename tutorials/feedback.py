@@ -47,16 +47,13 @@ def like(
     right: Function,
     cases: list[tuple[Any, ...]],
     hints: dict[str, Function],
-    tolerance: float = 1e-9,
 ) -> Callable[[Function], Feedback]:
     """Make a check that compares with `right`. `hints` maps advice to the slip that earns it."""
 
     def same(a: Any, b: Any) -> bool:
-        if isinstance(b, dict):
-            return isinstance(a, dict) and a.keys() == b.keys() and all(same(a[k], b[k]) for k in b)
-        return np.shape(a) == np.shape(b) and np.allclose(
-            a, b, tolerance, tolerance, equal_nan=True
-        )
+        if np.asarray(b).dtype == bool and np.asarray(a).dtype != bool:
+            return False
+        return np.shape(a) == np.shape(b) and np.allclose(a, b, 1e-9, 1e-9, equal_nan=True)
 
     def fault(result: Any, *case: Any) -> str:
         if same(result, expected := right(*case)):
@@ -64,6 +61,8 @@ def like(
         lines = [f"yours:    {_show(result)}", f"expected: {_show(expected)}"]
         if np.shape(result) != np.shape(expected):
             lines.append(f"The shape is {np.shape(result)}, but should be {np.shape(expected)}.")
+        elif np.asarray(expected).dtype == bool and np.asarray(result).dtype != bool:
+            lines.append("It should hold booleans.")
         with np.errstate(all="ignore"):
             lines += [hint for hint, slip in hints.items() if same(result, slip(*case))][:1]
         return "\n".join(lines)

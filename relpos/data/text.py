@@ -45,7 +45,7 @@ def read_text(path: str | Path, encoding: str | None = None) -> str:
         ) from None
     text = text.replace("\ufeff", "").removesuffix("\x1a")  # DOS ended a file with Ctrl-Z
     if _binary(text):
-        raise ValueError(f"{path} is a binary file, not text")
+        raise ValueError(f"{path} is a binary file, not text: it has NUL or control bytes")
     if not text.strip():
         raise ValueError(f"{path} is empty")
     if not stated and encoding != "utf-8":
@@ -84,7 +84,7 @@ def _guess(raw: bytes, path: Path) -> str:
             gaps = len(re.findall("[ \r\n]", text))
             if gaps > len(text) / 500 and "\ufffd" not in text and not _binary(text):
                 return encoding
-        raise ValueError(f"{path} is a binary file, not text")
+        raise ValueError(f"{path} is a binary file, not text: it has NUL or control bytes")
 
     as_utf8 = raw.decode("utf-8", errors="surrogateescape")
     broken = len(re.findall("[\udc80-\udcff]", as_utf8))

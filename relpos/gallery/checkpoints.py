@@ -145,7 +145,7 @@ def _recorded(layers: list[Record], title: str, credit: str) -> Figure:
 def piper(results: Record) -> Figure:
     return _recorded(
         measured(results, "piper", "layers")[0],
-        "Piper's first $a^K$ treats left and right alike; its $a^V$ in layers 3 and 4 tells them apart",
+        "Piper's first $a^K$ treats left and right alike; $a^V$ in layers 3 and 4 does not",
         "Derived from en_US-ljspeech-medium in rhasspy/piper-voices (MIT licence)",
     )
 

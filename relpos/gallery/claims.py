@@ -25,7 +25,7 @@ def ablation(results: Record) -> Figure:
 
 
 def clipping(results: Record) -> Figure:
-    title = "k = 2 is enough; k = 1 cannot tell a neighbour from the rest of its side"
+    title = "k = 2 is enough; k = 1 has no row for a neighbour, and is slow to learn without one"
     figure, (ours, why, theirs) = panels(title, 3, 13.5)
     plain = [setting for setting in results["settings"] if "," not in setting]
     bars(ours, {s.removeprefix("k="): (_accuracy(results, s), style.BOTH) for s in plain}, 2)
@@ -40,6 +40,7 @@ def clipping(results: Record) -> Figure:
     }
     bars(why, {label: (_accuracy(results, s), style.BOTH) for s, label in tests.items()}, 2)
     _finish(why, results, "What mends k = 1?")
+    ours.set_ylim(0, 1.1 * why.get_ylim()[1])
     why.set_ylim(ours.get_ylim())
     why.legend(frameon=False, loc="upper left")
 

@@ -11,7 +11,7 @@ from ..nn import masked
 from ..nn.config import Config
 from .study import Record, rounded
 
-RATES = (3e-3, 1e-2, 3e-2)
+RATES = (1e-3, 3e-3, 1e-2, 3e-2)
 
 
 def run(

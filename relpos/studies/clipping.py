@@ -2,7 +2,7 @@
 
 With k = 1 the rows mean "before", "here" and "after": a neighbour looks like any other character
 on its side. If that is the cause, the same three rows should work once they mean -1, 0 and +1
-exactly, and more steps or the paper's depth should not help as much.
+exactly. The other two tests give it more steps, and the paper's depth.
 """
 
 from ..nn.masked import STEPS

@@ -40,7 +40,9 @@ def recompute(
     if tuning is None:
         tuned = [setting for setting in study.settings if setting not in study.rate_from]
         pilots = [
-            {"setting": s, "seed": study.seeds[0], "rate": r} for s in tuned for r in study.rates
+            {"setting": s, "seed": study.seeds[0], "rate": r}
+            for s in tuned
+            for r in study.fewer_rates.get(s, study.rates)
         ]
         kept = ("setting", "seed", "rate", "validation_loss", "seconds")
         tuning = [{name: run[name] for name in kept} for run in run_all(pilots)]

@@ -7,6 +7,7 @@ from itertools import product
 from typing import NamedTuple
 
 Switches = frozenset[str]
+CORRECT: Switches = frozenset()
 
 
 class Mistake(NamedTuple):
@@ -26,7 +27,7 @@ FORWARD = {
         "keep the sign of j - i",
     ),
     "unclipped": Mistake(
-        "offsets are not clipped, so a long sequence runs off the end of the table",
+        "offsets are not clipped, or too widely, so a long sequence runs off the table",
         "clip j - i to -k..k before adding k",
     ),
     "zero-beyond-window": Mistake(
@@ -78,7 +79,7 @@ FORWARD = {
 
 BACKWARD = {
     "overwritten-repeats": Mistake(
-        "a table's gradient uses += through an index with repeats, which keeps only one of them",
+        "+= through an index with repeats keeps only one of the pairs that share a table row",
         "use np.add.at, np.bincount or a loop, so that every pair of a row is counted",
         (
             ("", "a_k overwritten", "a_k overwritten by row"),
@@ -119,3 +120,10 @@ MISTAKES = FORWARD | BACKWARD
 def forms(name: str) -> list[Switches]:
     """Each way of making this mistake."""
     return [frozenset({name, *chosen} - {""}) for chosen in product(*MISTAKES[name].choices)]
+
+
+BACKWARD_FORMS = {name: forms(name) for name in BACKWARD}
+FORWARD_FORMS = {name: forms(name) for name in FORWARD} | {
+    # Summing the weights by row invites this one in the forward pass too.
+    "overwritten-repeats": [frozenset({"overwritten-repeats", "output overwritten by row"})]
+}

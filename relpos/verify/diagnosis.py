@@ -8,24 +8,22 @@ from typing import Any
 
 import numpy as np
 
-from . import faulty
-from .catalogue import BACKWARD, FORWARD, MISTAKES, Switches, forms
+from .catalogue import BACKWARD_FORMS, CORRECT, FORWARD_FORMS, MISTAKES, Switches
 from .faulty import Probe
+from .findings import describe, notes_on
 from .gradients import numerical_gradient
 from .probing import (
     NAMES,
-    NOT_WRITTEN,
+    Behaviour,
     Outcome,
     magnified,
+    model,
     observe,
     ordinary_probes,
     probe,
-    small_probes,
 )
 
 MOST_AT_ONCE = 3
-CORRECT: Switches = frozenset()
-Behaviour = Callable[[Probe], Outcome]
 
 
 @dataclass(frozen=True, repr=False)
@@ -73,10 +71,10 @@ def diagnose(
         )
     yours = partial(observe, attention)
     probes = [*ordinary_probes(), magnified(probe(3, 2, 4))]
-    found = _explain(yours, probes, _candidates(FORWARD), backward=False)
-    findings = _findings("attention", yours, _model(CORRECT), found, CORRECT, probes)
+    found = _explain(yours, probes, _candidates(FORWARD_FORMS), backward=False)
+    findings = describe("attention", yours, model(CORRECT), found, CORRECT, probes)
     ok, switches = found == CORRECT, found or CORRECT
-    notes = _notes(attention) if ok else []
+    notes = notes_on(attention) if ok else []
 
     if gradients is not None:
         usable = [p for p in ordinary_probes() if not yours(p).problem]
@@ -99,23 +97,23 @@ def _judge_gradients(
         expected, probes = partial(_differentiate, attention), probes[:2]
         if all(yours(p).matches(expected(p)) for p in probes):
             return True, CORRECT, ["gradients: correct for your attention"]
-        return False, CORRECT, _findings("gradients", yours, expected, None, CORRECT, probes)
+        return False, CORRECT, describe("gradients", yours, expected, None, CORRECT, probes)
 
-    candidates: Iterable[Switches] = (forward | extra for extra in _candidates(BACKWARD))
+    candidates: Iterable[Switches] = (forward | extra for extra in _candidates(BACKWARD_FORMS))
     if forward == CORRECT:  # `gradients` repeats the forward pass, and may repeat it wrongly
-        candidates = chain(candidates, _candidates(MISTAKES, most=2))
+        candidates = chain(candidates, _candidates(FORWARD_FORMS | BACKWARD_FORMS, most=2))
     found = _explain(yours, probes, candidates, backward=True)
-    findings = _findings("gradients", yours, _model(forward, True), found, forward, probes)
+    findings = describe("gradients", yours, model(forward, True), found, forward, probes)
     if found is None and _explain(yours, probes, [CORRECT], backward=True) is not None:
         findings = ["gradients: right for the correct attention, so they do not match yours"]
     return found == forward, found or CORRECT, findings
 
 
-def _candidates(names: Iterable[str], most: int = MOST_AT_ONCE) -> Iterator[Switches]:
+def _candidates(known: dict[str, list[Switches]], most: int = MOST_AT_ONCE) -> Iterator[Switches]:
     """Every form of every set of these mistakes, the smallest sets first."""
     for count in range(most + 1):
-        for chosen in combinations(names, count):
-            yield from (CORRECT.union(*parts) for parts in product(*map(forms, chosen)))
+        for chosen in combinations(known.values(), count):
+            yield from (CORRECT.union(*parts) for parts in product(*chosen))
 
 
 def _explain(
@@ -126,14 +124,9 @@ def _explain(
     if all(outcome.problem for _, outcome in seen):
         return None
     for switches in candidates:
-        if all(outcome.matches(_model(switches, backward)(p)) for p, outcome in seen):
+        if all(outcome.matches(model(switches, backward)(p)) for p, outcome in seen):
             return switches
     return None
-
-
-def _model(on: Switches, backward: bool = False) -> Behaviour:
-    function = faulty.gradients if backward else faulty.attention
-    return lambda p: observe(lambda *_: function(on, p), p, backward)
 
 
 def _differentiate(attention: Callable[..., Any], p: Probe) -> Outcome:
@@ -146,90 +139,3 @@ def _differentiate(attention: Callable[..., Any], p: Probe) -> Outcome:
     inputs = dict(zip(NAMES, p, strict=False))
     grads = [numerical_gradient(forward, inputs, name, p.d_out, "central", 3e-3) for name in NAMES]
     return Outcome(tuple(grads), tolerance=3e-3)
-
-
-def _findings(
-    part: str,
-    yours: Behaviour,
-    expected: Behaviour,
-    found: Switches | None,
-    given: Switches,
-    probes: list[Probe],
-) -> list[str]:
-    """A paragraph for each mistake in `found` beyond those `given`, with its smallest example."""
-    backward = part == "gradients"
-
-    def example(matters: Callable[[Probe], bool] = lambda p: True) -> str:
-        for p in chain(small_probes(), probes):
-            if matters(p) and not (mine := yours(p)).matches(right := expected(p)) and right.arrays:
-                return _show(p, mine, right, backward)
-        return ""
-
-    if found == given:
-        return [f"{part}: correct" + (" for your attention" if given else "")]
-    if found is None:
-        outcomes = [yours(p) for p in probes]
-        if all(outcome.kind == NOT_WRITTEN for outcome in outcomes):
-            return [f"{part}: {outcomes[0].problem}"]
-        if all(outcome.problem for outcome in outcomes):
-            return [f"{part}: {outcomes[0].problem}\n{example()}"]
-        return [f"{part}: wrong, but not by any mistake in the catalogue\n{example()}"]
-
-    findings = []
-    for name in (name for name in MISTAKES if name in found - given):
-        mended = _model(found.difference(*forms(name)), backward)
-        shown = example(lambda p, mended=mended: not yours(p).matches(mended(p))) or example()  # type: ignore[misc]
-        what, mend, _ = MISTAKES[name]
-        findings.append(f"{part}: {name}\n  what: {what}\n  mend: {mend}\n{shown}")
-    return findings
-
-
-def _show(p: Probe, yours: Outcome, expected: Outcome, backward: bool) -> str:
-    (n, d), k = p.query.shape, len(p.a_k) // 2
-    lines = [f"the smallest input found that shows it has n = {n}, k = {k}, d = {d}:"]
-    given = zip(p._fields if backward else NAMES, p, strict=False)
-    lines += [f"  {name:<5} = {array.tolist()}" for name, array in given]
-    if yours.problem:
-        lines += [f"yours: {yours.problem}"]
-        lines += [] if backward else [f"expected: {expected.arrays[0].round(5).tolist()}"]
-    for at in [] if yours.problem else yours.differing(expected):
-        left, right = (
-            [
-                " ".join(f"{entry:9.5f}" for entry in row)
-                for row in outcome.arrays[at].round(5) + 0.0
-            ]
-            for outcome in (yours, expected)
-        )
-        name, width = f"d_{NAMES[at]}" if backward else "out", len(left[0])
-        lines += [f"{name:<8}{'yours':>{width}}   {'expected':>{width}}"]
-        lines += [f"{'':<8}{a}   {b}" + "  <-" * (a != b) for a, b in zip(left, right, strict=True)]
-    return "\n".join(f"  {line}" for line in lines)
-
-
-def _notes(attention: Callable[..., Any]) -> list[str]:
-    """What a correct function does outside ordinary self-attention."""
-    notes = []
-    for case, p in [("d_k != d_v", probe(5, 1, 4, d_v=2)), ("k = 0", probe(4, 0, 3))]:
-        outcome = observe(attention, p)
-        verdict = "works" if outcome.matches(_model(CORRECT)(p)) else "gives a wrong output"
-        notes.append(
-            f"{case} " + (f"is not supported ({outcome.problem})" if outcome.problem else verdict)
-        )
-
-    square = probe(6, 2, 4)
-    few = square._replace(query=square.query[:2], d_out=square.d_out[:2])
-    outcome = observe(attention, few)
-    if outcome.problem:
-        notes.append(f"n_q != n_k is not supported ({outcome.problem})")
-    elif outcome.matches(_model(CORRECT)(few)):
-        notes.append(
-            "n_q != n_k works; the last query sits at the last key, as cached decoding needs"
-        )
-    elif outcome.matches(Outcome((_model(CORRECT)(square).arrays[0][:2],))):
-        notes.append(
-            "n_q != n_k works, but the first query sits at the first key (query_start=0); "
-            "cached decoding needs the last query at the last key"
-        )
-    else:
-        notes.append("n_q != n_k gives an output that fits neither end of the keys")
-    return notes

@@ -48,11 +48,10 @@ def gradients(on: Switches, probe: Probe) -> tuple[Array, ...]:
 
     d_pair_k = (d_position * f.counted("a_k"))[..., None] * f.meets_a_k
     d_pair_k *= 1 if "unscaled-d-a-k" in on else f.position_scale
-    d_pair_v = (weights * f.inside * f.counted("a_v"))[..., None] * d_out[:, None]
+    d_pair_v = (weights * f.uses_a_v * f.counted("a_v"))[..., None] * d_out[:, None]
     d_a_k, d_a_v = np.zeros_like(a_k), np.zeros_like(probe.a_v)
     np.add.at(d_a_k, f.index, d_pair_k)
-    if "missing-a-v" not in on:
-        np.add.at(d_a_k if "tied-tables" in on else d_a_v, f.index, d_pair_v)
+    np.add.at(d_a_k if "tied-tables" in on else d_a_v, f.index, d_pair_v)
     return d_query, d_key, weights.T @ d_out, d_a_k, d_a_v
 
 
@@ -75,7 +74,8 @@ class _Pass:
         self.weights = np.exp(scores) / np.exp(scores).sum(self.axis, keepdims=True)
 
         table = a_k if "tied-tables" in on else a_v
-        self.pair_v = table[self.index] * self.inside[..., None] * ("missing-a-v" not in on)
+        self.uses_a_v = self.inside & self.counted("output") & ("missing-a-v" not in on)
+        self.pair_v = table[self.index] * self.uses_a_v[..., None]
         self.out: Array = self.weights @ value + np.einsum("ij,ijd->id", self.weights, self.pair_v)
 
     def _find_rows(self, n_q: int, n_k: int, k: int) -> None:
@@ -96,7 +96,7 @@ class _Pass:
         self.index = clipped + (0 if "wrapped-index" in on else k)
 
     def counted(self, table: str) -> Array:
-        """Which pairs reach this table's gradient."""
+        """Which pairs reach this table's gradient, or the output's term in a_v."""
         kept: Array = self.near | (f"{table} dropped" not in self.on)
         by_row = f"{table} overwritten by row" in self.on
         if not by_row and f"{table} overwritten" not in self.on:

@@ -84,6 +84,8 @@ def gradcheck(
     out, cache = _call(forward, arrays, np.float64)
     d_out = np.asarray(np.random.default_rng(seed).standard_normal(out.shape))
     grads = backward(d_out.copy(), cache)
+    if type(grads) in (tuple, list, np.ndarray):
+        raise TypeError(f"backward must return a dict or record with the names {list(arrays)}")
     numerical = {
         name: numerical_gradient(forward, arrays, name, d_out, method, step) for name in arrays
     }

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from ..attention.positions import Array
+from . import faulty
+from .catalogue import Switches
 from .faulty import Probe
 
 NAMES = Probe._fields[:5]
@@ -35,6 +37,15 @@ class Outcome:
 
     def matches(self, other: "Outcome") -> bool:
         return self.kind == other.kind and not self.differing(other)
+
+
+Behaviour = Callable[[Probe], Outcome]
+
+
+def model(on: Switches, backward: bool = False) -> Behaviour:
+    """How attention, or with `backward` its gradients, behave with these mistakes made."""
+    function = faulty.gradients if backward else faulty.attention
+    return lambda p: observe(lambda *_: function(on, p), p, backward)
 
 
 def probe(n: int, k: int, d: int, seed: int = 0, *, n_q: int = 0, d_v: int = 0) -> Probe:

@@ -73,6 +73,16 @@ def test_repeats_overwritten_by_row_in_either_table(tables):
     assert relpos.diagnose(right, gradients).mistakes == ["overwritten-repeats"]
 
 
+def test_repeats_overwritten_in_the_forward_pass():
+    def attention(query, key, value, a_k, a_v):
+        out, cache = relpos.forward(query, key, value, a_k)
+        by_row = np.zeros((len(query), len(a_v)))
+        by_row[np.arange(len(query))[:, None], cache.index] += cache.weights
+        return out + by_row @ a_v
+
+    assert relpos.diagnose(attention).mistakes == ["overwritten-repeats"]
+
+
 def in_float32(function):
     return lambda *arrays: function(*(array.astype(np.float32) for array in arrays))
 

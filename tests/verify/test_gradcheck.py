@@ -76,6 +76,11 @@ def test_a_truly_zero_gradient_passes_and_says_so_but_can_still_fail(kind):
     assert not check(planted("a_k", lambda g: g + 1e-5))
 
 
+def test_gradients_must_come_with_their_names(kind):
+    with pytest.raises(TypeError, match=r"names \['x'\]"):
+        relpos.gradcheck(sum_of_squares, lambda d_out, x: (x,), {"x": 1}, method=kind)
+
+
 def test_a_forward_pass_may_change_its_arguments(kind):
     def double(x):
         x *= 2
