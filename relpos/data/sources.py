@@ -37,6 +37,8 @@ def _choose(
     """Pick the weights among `names`. `inside` names a file or a subfolder, or is empty."""
     if inside in names:
         chosen = inside
+    elif inside.endswith(WEIGHTS):
+        raise FileNotFoundError(f"there is no file {source}")
     else:
         chosen = _weights_among(
             source, [n for n in names if PurePosixPath(n).is_relative_to(inside)], inside

@@ -5,6 +5,7 @@ import json
 import multiprocessing
 import os
 import signal
+import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
@@ -105,9 +106,7 @@ def _run_all(
             todo[paths[-1]] = options
 
     spawn, others = multiprocessing.get_context("spawn"), set(multiprocessing.active_children())
-    with ProcessPoolExecutor(
-        workers, spawn, signal.signal, (signal.SIGINT, signal.SIG_IGN)
-    ) as pool:
+    with ProcessPoolExecutor(workers, spawn, _start_worker) as pool:
         try:
             futures = [
                 pool.submit(_run, study.run, options, path) for path, options in todo.items()
@@ -130,6 +129,12 @@ def _run_all(
                 worker.terminate()
             raise
     return [job | (_finished(path) or {}) for job, path in zip(jobs, paths, strict=True)]
+
+
+def _start_worker() -> None:
+    """On Ctrl-C the parent ends the workers, so they must hold nothing that outlives them."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    tqdm.set_lock(threading.RLock())  # tqdm's own lock is a system semaphore
 
 
 def _run(run: Callable[..., Record], options: Record, path: Path) -> None:
