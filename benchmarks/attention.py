@@ -12,15 +12,11 @@ from timing import assert_equal, machine, medians, use_threads
 import relpos
 from relpos.studies.scaling import D, K, measure
 
-SIZES = [
-    (256, 32, 9, 10),
-    (64, 128, 9, 6),
-    (16, 512, 9, 3),
-    (8, 2048, 9, 1),
-]  # heads, n, rounds, calls
+SIZES = [(256, 32, 10), (64, 128, 6), (16, 512, 4), (8, 2048, 1)]  # heads, n, calls in a turn
 
 
-def compare(heads: int, n: int, rounds: int, calls: int) -> dict[str, float]:
+def compare(heads: int, n: int, calls: int) -> list[float]:
+    """Return one row of the table."""
     rng = np.random.default_rng(0)
     *arrays, d_out = rng.standard_normal((4, heads, n, D), dtype=np.float32)
     arrays += list(rng.standard_normal((2, 2 * K + 1, D), dtype=np.float32))
@@ -52,7 +48,12 @@ def compare(heads: int, n: int, rounds: int, calls: int) -> dict[str, float]:
     for mine, peer in rivals_that_agree:
         for array, tensor in zip(mine(), peer(), strict=True):
             assert_equal(array, tensor)
-    return medians(rivals, rounds, calls)
+
+    # A takes seconds and churns gigabytes, so it gets a shorter contest of its own.
+    first = medians({"blocked": ours, "A": rivals.pop("A")}, 3, calls)
+    ms = medians(rivals, 15, calls)
+    against = [ms["blocked"] / ms[peer] for peer in ("B", "C", "plain")]
+    return [ms["blocked"], first["blocked"] / first["A"], *against, ms["causal"] / ms["blocked"]]
 
 
 def main() -> None:
@@ -60,13 +61,10 @@ def main() -> None:
     print(machine(), end="\n\n")
     print("| batch × heads, n | blocked, ms | ÷ A | ÷ B | ÷ C | ÷ our plain | causal ÷ blocked |")
     print("|---" * 7 + "|")
-    for heads, n, rounds, calls in SIZES:
-        ms = compare(heads, n, rounds, calls)
-        ratios = [ms["blocked"] / ms[peer] for peer in ("A", "B", "C", "plain")]
-        cells = " | ".join(
-            f"{r:#.{2 + (r >= 1)}g}" for r in [*ratios, ms["causal"] / ms["blocked"]]
-        )
-        print(f"| {heads}, {n} | {ms['blocked']:.1f} | {cells} |", flush=True)
+    for heads, n, calls in SIZES:
+        ms, *ratios = compare(heads, n, calls)
+        cells = " | ".join(f"{ratio:.{2 + (ratio < 0.1)}f}" for ratio in ratios)
+        print(f"| {heads}, {n} | {ms:.1f} | {cells} |", flush=True)
 
     print("\n| one head, n | peak allocation, MB |\n|---|---|")
     for n in (4096, 8192, 16384):

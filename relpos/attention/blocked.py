@@ -15,6 +15,7 @@ Outside the band, then, this is plain attention to keys and values with an end r
 
 import itertools
 import math
+import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -52,7 +53,7 @@ class Tile:
 
 def forward(x: Inputs) -> tuple[Array, BlockedCache]:
     out = np.empty((*x.pairs[:-1], x.value.shape[-1]), x.query.dtype)
-    groups, bands = _groups(x), lru_cache(4)(Band)
+    groups, bands = _groups(x), lru_cache(4)(Band)  # all but the end blocks have the same band
 
     def run(heads: Heads) -> list[Tile] | None:
         part = _select(x, heads)
@@ -65,11 +66,11 @@ def forward(x: Inputs) -> tuple[Array, BlockedCache]:
         return kept
 
     with _threads(len(groups)) as each:
-        return out, BlockedCache(x, groups, list(each(run, groups)))
+        return out, BlockedCache(x, groups, bands, list(each(run, groups)))
 
 
 def backward(d_out: Array, cache: BlockedCache) -> Gradients:
-    x, groups, bands = cache.inputs, cache.groups, lru_cache(4)(Band)
+    x, groups, bands = cache.inputs, cache.groups, cache.bands
     own = [np.empty(array.shape, d_out.dtype) for array in (x.query, x.key, x.value)]
     shared = {n: np.zeros(x.given[n], d_out.dtype) for n in ("a_k", "a_v", "bias") if n in x.given}
 
@@ -280,6 +281,12 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
+@lru_cache(1)
+def _pool(count: int, process: int) -> ThreadPoolExecutor:
+    """Kept, since new threads start slowly; but a forked process must make its own."""
+    return ThreadPoolExecutor(count)
+
+
 def _thread_count() -> int:
     return max((library["num_threads"] for library in _blas().info()), default=1)
 
@@ -287,12 +294,12 @@ def _thread_count() -> int:
 @contextmanager
 def _threads(tasks: int) -> Iterator[Callable[..., Iterator[Any]]]:
     """Yield a `map` that takes over BLAS's threads, so that exp and the rest use them too."""
-    count = min(tasks, _thread_count())
-    if count < 2:
+    count = _thread_count()
+    if min(tasks, count) < 2:
         yield map
         return
-    with _BLAS_SETTING, _blas().limit(limits=1), ThreadPoolExecutor(count) as pool:
-        yield pool.map
+    with _BLAS_SETTING, _blas().limit(limits=1):
+        yield _pool(count, os.getpid()).map
 
 
 # Faster spellings of simple things.

@@ -74,6 +74,7 @@ class BlockedCache:
 
     inputs: Inputs = field(repr=False)
     groups: list[tuple[slice, ...]] = field(repr=False)  # of heads
+    bands: Any = field(repr=False)  # the indexing already worked out
     kept: list[Any] = field(repr=False)  # for each group, its one tile or None
     method: str = "blocked"
 

@@ -1,5 +1,7 @@
 """What is special to `blocked`: real tile sizes, float32, threads, and no n × n array."""
 
+import multiprocessing
+import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -59,6 +61,18 @@ def test_threads_change_neither_the_result_nor_the_blas_setting():
             for again in callers.map(both_passes, ["blocked"] * 6):
                 assert_allclose(again[-1], first[-1], rtol=0, atol=1e-12)
         assert threadpool_info() == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_process_does_not_wait_for_its_parents_threads():
+    with threadpool_limits(2):
+        both_passes("blocked")
+        child = multiprocessing.get_context("fork").Process(target=both_passes, args=["blocked"])
+        child.start()
+    child.join(60)
+    child.kill()
+    assert child.exitcode == 0
 
 
 @pytest.mark.parametrize("option", ["plain", "causal", "mask", "bias", "relations"])
