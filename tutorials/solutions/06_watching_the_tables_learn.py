@@ -9,5 +9,5 @@ def what_a_k_does(query, a_k):
 
 
 def disguise(query, key, a_k):
-    # Any rotation would do. The simplest turns every vector round.
-    return -query, -key, -a_k
+    # A dot product does not care about the order of its terms, so move the columns along.
+    return tuple(np.roll(array, 1, axis=1) for array in (query, key, a_k))
