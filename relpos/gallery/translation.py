@@ -64,12 +64,13 @@ def translator(results: Record) -> Figure:
     for ax in grid[1]:  # the causal mask keeps the decoder from ever using these rows
         k = len(sides["decoder"]["a_k"]) // 2
         if ax.images:
-            ax.axhspan(k + 0.5, 2 * k + 0.5, color=style.MASKED, alpha=0.8, linewidth=0)
+            ax.axhspan(k + 0.5, 2 * k + 0.5, color=style.MASKED, linewidth=0)
         else:
-            ax.axvspan(0.5, k + 0.5, color=style.MASKED, alpha=0.8, linewidth=0, zorder=3)
+            ax.axvspan(0.5, k + 0.5, color=style.MASKED, linewidth=0, zorder=3)
 
     source, target = (
-        [piece.replace("▁", "") for piece in picture[side]] for side in ("source", "target")
+        [piece[1:] if piece.startswith("▁") else f"-{piece}" for piece in picture[side]]
+        for side in ("source", "target")
     )
     weights = {name: np.mean(heads, axis=0) for name, heads in picture["weights"].items()}
     encoder, decoder, cross = bottom.subplots(1, 3)
