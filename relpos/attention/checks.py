@@ -33,6 +33,8 @@ def check_inputs(
     (n_q, d_k), (n_k, d_v) = arrays["query"].shape[-2:], arrays["value"].shape[-2:]
     pairs = (*leading, n_q, n_k)
 
+    if "bias" in arrays and arrays["bias"].dtype == bool:
+        raise TypeError("bias is added to the scores, got dtype bool; pass booleans as mask")
     if not isinstance(causal, bool | np.bool_):
         raise TypeError(f"causal must be True or False, got {causal!r}")
     factor = numbers("scale", 1 / math.sqrt(max(d_k, 1)) if scale is None else scale)

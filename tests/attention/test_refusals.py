@@ -38,6 +38,7 @@ BAD = [
     ({"value": ones((4, 6)) * nan}, r"value\[0, 0\] is nan"),
     ({"a_k": ones((3, 2)) * -inf}, "a_k must be finite"),
     ({"bias": [0, inf, 0, 0]}, r"bias\[1\] is inf"),
+    ({"bias": ones((4, 4), bool)}, "pass booleans as mask"),
     ({"bias": nan}, "bias must be finite or -inf"),
     ({"scale": inf}, "scale must be finite"),
     ({"scale": [1, 2]}, "scale must be a single number"),
