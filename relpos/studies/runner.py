@@ -39,18 +39,17 @@ def recompute(
     earlier = load_results(study.name, folder) if only else {"runs": [], "tuning": None}
     tuning = earlier["tuning"]
     if tuning is None:
-        tuned = [setting for setting in study.settings if setting not in study.rate_from]
         pilots = [
             {"setting": s, "seed": study.seeds[0], "rate": r}
-            for s in tuned
-            for r in study.fewer_rates.get(s, study.rates)
+            for s in study.settings
+            for r in study.wider_rates.get(s, study.rates)
         ]
         kept = ("setting", "seed", "rate", "validation_loss", "seconds")
         tuning = [{name: run[name] for name in kept} for run in run_all(pilots)]
 
     runs = run_all(
         [
-            {"setting": setting, "seed": seed, **_best_rate(study, setting, tuning)}
+            {"setting": setting, "seed": seed, **_best_rate(setting, tuning)}
             for setting in only or study.settings
             for seed in study.seeds
         ]
@@ -86,8 +85,8 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _best_rate(study: Study, setting: str, tuning: list[Record]) -> Record:
-    pilots = [run for run in tuning if run["setting"] == study.rate_from.get(setting, setting)]
+def _best_rate(setting: str, tuning: list[Record]) -> Record:
+    pilots = [run for run in tuning if run["setting"] == setting]
     return {"rate": min(pilots, key=lambda run: run["validation_loss"])["rate"]} if pilots else {}
 
 

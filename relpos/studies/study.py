@@ -34,8 +34,7 @@ class Study:
     data_hash: Callable[[], str | None] = lambda: None
     seeds: tuple[int, ...] = (0, 1, 2)
     rates: tuple[float, ...] = ()
-    fewer_rates: dict[str, tuple[float, ...]] = field(default_factory=dict)  # for some settings
-    rate_from: dict[str, str] = field(default_factory=dict)  # settings that use another's rate
+    wider_rates: dict[str, tuple[float, ...]] = field(default_factory=dict)  # for some settings
     timed: bool = False  # runs measure time, so they take turns
     packages: tuple[str, ...] = ()  # whose versions to record, besides NumPy's
     download: str = ""  # the size of what it fetches

@@ -129,9 +129,8 @@ STUDY = Study(
     },
     tiny={"epochs": 1, "subwords": 60},
     data_hash=lambda: sha256(*(path for split in SPLITS for path in multi30k(split))),
-    rates=(2e-3, 4e-3, 8e-3, 1.6e-2),
-    fewer_rates=dict.fromkeys(("shaw+sinusoidal", "value-only", "k=0", "k=1"), (4e-3, 8e-3)),
-    rate_from=dict.fromkeys(("key-only", "k=2", "k=4"), "shaw"),
+    rates=(4e-3, 8e-3),
+    wider_rates=dict.fromkeys(("shaw", "sinusoidal"), (2e-3, 4e-3, 8e-3, 1.6e-2)),
     packages=("sentencepiece", "sacrebleu"),
     download="4 MB",
 )
