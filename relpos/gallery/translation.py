@@ -47,7 +47,8 @@ def three_tables(results: Record) -> Figure:
     grid[0, 0].set_ylabel("Here: BLEU on Multi30k\n(a dot for each seed)", fontsize="large")
     grid[1, 0].set_ylabel("The paper: BLEU on WMT 2014", fontsize="large")
     figure.suptitle(
-        "The paper's ordering holds on another corpus, with a far smaller model", fontsize="x-large"
+        "On another corpus, with a far smaller model, the paper's tables keep their shape",
+        fontsize="x-large",
     )
     return figure
 

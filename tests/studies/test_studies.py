@@ -1,0 +1,69 @@
+"""Every study reruns at a tiny size, and the recorded results are those of today's studies."""
+
+import json
+
+import numpy as np
+import pytest
+from safetensors.numpy import save_file
+
+from relpos.data.download import SHA256
+from relpos.gallery.contents import FIGURES
+from relpos.nn import masked
+from relpos.studies.study import RECORDED, load_results, measured
+
+STUDIES = {entry.study.name: entry.study for entry in FIGURES.values() if entry.study}
+TREE = "1 {} _ NOUN _ _ 2 nsubj _ _\n2 saw _ VERB _ _ 0 root _ _\n3 {} _ NOUN _ _ 2 obj _ _\n\n"
+
+
+@pytest.fixture
+def tiny_data(tmp_path, monkeypatch):
+    for name in SHA256:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        if name.endswith("conllu"):
+            text = (TREE.format("cats", "dogs") + TREE.format("dogs", "us")).replace(" ", "\t")
+        else:
+            text = (
+                "a dog runs .\ntwo cats .\n"
+                if name.endswith("en")
+                else "ein hund .\nzwei katzen .\n"
+            )
+        (tmp_path / name).write_text(text)
+    save_file({"emb_rel_k": np.eye(3), "emb_rel_v": np.eye(3)}, tmp_path / "model.safetensors")
+    monkeypatch.setenv("RELPOS_DATA", str(tmp_path))
+    monkeypatch.setattr(masked, "MAX_TESTED", 256)
+    return tmp_path
+
+
+@pytest.mark.parametrize("name", STUDIES)
+def test_every_setting_reruns_and_measures_what_was_recorded(name, tiny_data):
+    study, recorded = STUDIES[name], load_results(name)
+    local = {"source": tiny_data} if name == "checkpoints" else {}
+    for run in (run for run in recorded["runs"] if run["seed"] == 0):
+        given = {key: run[key] for key in run.keys() & {"seed", "rate"}}
+        numbers = study.run(**study.settings[run["setting"]] | study.tiny | local | given)
+        assert numbers.keys() == run.keys() - {"setting", "seconds", *given}
+        json.dumps(numbers, allow_nan=False)
+    assert (study.data_hash() is None) == (recorded["data_sha256"] is None)
+
+
+@pytest.mark.parametrize("name", STUDIES)
+def test_the_recorded_results_are_whole_and_current(name):
+    study, results = STUDIES[name], load_results(name)
+    assert results["settings"] == study.settings
+    assert sorted((run["setting"], run["seed"]) for run in results["runs"]) == sorted(
+        (setting, seed) for setting in study.settings for seed in study.seeds
+    )
+    assert [(run["setting"], run["rate"]) for run in results["tuning"]] == [
+        (s, rate) for s in study.settings for rate in study.wider_rates.get(s, study.rates)
+    ]
+
+
+def test_every_results_file_has_a_study():
+    assert {path.stem for path in RECORDED.iterdir()} == STUDIES.keys()
+
+
+def test_the_recorded_models_reach_their_marks():
+    assert np.mean(measured(load_results("translation"), "shaw", "bleu")) >= 33
+    assert all(
+        run["accuracy"] >= 0.85 for run in measured(load_results("pointer"), "shaw", "subject")
+    )
