@@ -15,7 +15,7 @@ def test_every_committed_figure_has_a_source_a_caption_and_a_command():
     pictures = {path.stem for path in GALLERY.glob("*.*") if path.name != "README.md"}
     assert pictures == FIGURES.keys()
     assert set(re.findall(r"!\[.*\]\((.*)\.png\)", page)) == FIGURES.keys()
-    assert set(re.findall(r"^`relpos figures ([\w-]+)`", page, re.MULTILINE)) == FIGURES.keys()
+    assert set(re.findall(r"^`relpos figures (\w[\w-]*)`", page, re.MULTILINE)) == FIGURES.keys()
 
 
 @pytest.mark.parametrize("name", FIGURES)
