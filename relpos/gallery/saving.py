@@ -1,5 +1,6 @@
 """Save a figure whole or not at all, and the same way every time."""
 
+import re
 import warnings
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from matplotlib.figure import Figure
 from ..files import replacing
 
 UNDATED = {".svg": {"Date": None}, ".pdf": {"CreationDate": None}, ".png": {"Software": None}}
+MISSING_GLYPH = re.compile(r"Glyph .* missing from|Matplotlib currently does not support")
 
 
 def save_figure(figure: Figure, path: Path) -> None:
@@ -20,11 +22,12 @@ def save_figure(figure: Figure, path: Path) -> None:
         figure.savefig(draft, dpi=110, metadata=UNDATED[path.suffix])
     plt.close(figure)
     # matplotlib warns once for each missing glyph; one line is enough.
-    lacking = (
-        "the font lacks some characters, which are drawn as boxes; set font.family in matplotlibrc"
-    )
-    for message in {
-        lacking if "font" in str(w.message) or "support" in str(w.message) else str(w.message)
-        for w in caught
-    }:
-        warnings.warn(message, stacklevel=2)
+    others = [w for w in caught if not MISSING_GLYPH.match(str(w.message))]
+    if len(others) < len(caught):
+        warnings.warn(
+            "the font lacks some characters, which are drawn as boxes; "
+            "set font.family in matplotlibrc",
+            stacklevel=2,
+        )
+    for other in others:
+        warnings.warn(other.message, stacklevel=2)
