@@ -58,7 +58,7 @@ def index() -> Figure:
         ax.set_yticks(range(n_q), map(str, range(7 - n_q, 7)))
         ax.set(title=title, anchor="S")
     figure.suptitle(
-        "A pair's table row is its clipped offset, so each diagonal is one row", fontsize="x-large"
+        "A pair's clipped offset picks its row, so each diagonal is one row", fontsize="x-large"
     )
     return figure
 

@@ -1,4 +1,7 @@
-"""BLEU on WMT 2014 English to German, from Shaw, Uszkoreit and Vaswani (NAACL 2018)."""
+"""BLEU on WMT 2014 English to German, from Shaw, Uszkoreit and Vaswani (NAACL 2018).
+
+Table 1 is on the test set. Tables 2 and 3 are of the base model on the development set.
+"""
 
 TABLE_1 = {"base": {"sinusoidal": 26.5, "shaw": 26.8}, "big": {"sinusoidal": 27.9, "shaw": 29.2}}
 TABLE_2 = {0: 12.5, 1: 25.5, 2: 25.8, 4: 25.9, 16: 25.8, 64: 25.9, 256: 25.8}

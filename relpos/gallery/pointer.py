@@ -10,8 +10,8 @@ from ..studies.study import Record, measured
 from .spread import band, bars
 
 ARMS = {
-    "shaw": ("tables in\nencoder, pointer", style.BOTH),
-    "pointer-only": ("$a^K$ in\npointer only", style.A_K),
+    "shaw": ("tables in\nencoder, pointer", style.A_K),
+    "pointer-only": ("$a^K$ in\npointer only", style.OTHERS[2]),
     "none": ("no\npositions", style.NEITHER),
 }
 

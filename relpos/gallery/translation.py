@@ -44,6 +44,8 @@ def three_tables(results: Record) -> Figure:
     ]
     for ax, title in zip(grid[0], titles, strict=True):
         ax.set_title(title)
+    for ax, split in zip(grid[1], ("test", "development", "development"), strict=True):
+        ax.set_xlabel(f"on its {split} set")
     grid[0, 0].set_ylabel("Here: BLEU on Multi30k\n(a dot for each seed)", fontsize="large")
     grid[1, 0].set_ylabel("The paper: BLEU on WMT 2014", fontsize="large")
     figure.suptitle(
