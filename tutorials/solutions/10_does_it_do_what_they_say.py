@@ -10,4 +10,6 @@ def best_rate(tuning, setting):
 
 
 def standard_errors_apart(a, b):
+    # In translation, only "k=0" and "value-only" are more than 3 from "shaw". With "greedy_bleu"
+    # in place of "bleu", only "k=0" is: a verdict near the line can turn on how you score.
     return (a.mean() - b.mean()) / np.sqrt(a.var(ddof=1) / len(a) + b.var(ddof=1) / len(b))
