@@ -43,6 +43,15 @@ def test_it_runs_and_only_the_solutions_pass(path, request):
     execute(notebook)
 
 
+@pytest.mark.notebooks
+def test_a_broken_slider_fails_its_notebook():
+    from refresh import execute
+
+    cell = nbformat.v4.new_code_cell("import ipywidgets\nipywidgets.interact(lambda k: k / 0, k=1)")
+    with pytest.raises(RuntimeError, match="ZeroDivisionError"):
+        execute(nbformat.v4.new_notebook(cells=[cell]))
+
+
 @pytest.fixture
 def public_models():
     import relpos

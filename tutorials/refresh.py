@@ -23,7 +23,14 @@ def execute(notebook: Any) -> None:
             record_timing=False,
             coalesce_streams=True,
         )
+        # nbclient's stand-in for a slider's output area can miss the kernel's reply, and then waits
+        # out the whole timeout: https://github.com/jupyter/nbclient/issues/312
+        client.widget_registry.clear()
         client.execute(cwd=folder)
+    for cell in notebook.cells:
+        for output in cell.get("outputs", []):
+            if output.output_type == "error":  # a slider shows its error, and does not raise it
+                raise RuntimeError(f"{output.ename}: {output.evalue}, in\n{cell.source}")
 
 
 def refresh(path: Path) -> None:
