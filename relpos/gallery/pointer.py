@@ -10,8 +10,8 @@ from ..studies.study import Record, measured
 from .spread import band, bars
 
 ARMS = {
-    "shaw": ("tables in\nencoder, pointer", style.A_K),
-    "pointer-only": ("$a^K$ in\npointer only", style.OTHERS[2]),
+    "shaw": ("tables in\nencoder, pointer", style.BOTH),
+    "pointer-only": ("$a^K$ in\npointer only", style.A_K),
     "none": ("no\npositions", style.NEITHER),
 }
 
@@ -24,7 +24,7 @@ def offsets(results: Record) -> Figure:
         shares = np.array(runs[0]["treebank_offsets"])
         treebank.bar(offset, shares, color=style.NEITHER)
         treebank.set(title=f"Where {role}s are, in the treebank", ylabel="share of test links")
-        band(learned, offset, [run["position_term"] for run in runs], color=style.A_K)
+        band(learned, offset, [run["position_term"] for run in runs], color=style.BOTH)
         learned.set(
             title=f"What the {role} query makes of $a^K$",
             ylabel="mean query · $a^K$, scaled, centred",
