@@ -4,8 +4,8 @@ import importlib
 import sys
 from types import ModuleType
 
-from .attention import loops as loops
-from .attention import vectorised as vectorised
+from . import loops as loops
+from . import vectorised as vectorised
 from .attention.api import backward, forward
 from .attention.positions import gather, pad_table, relative_index, sum_by_row
 from .verify.diagnosis import diagnose
@@ -25,8 +25,8 @@ __all__ = [
     "sum_by_row",
 ]
 
-# As with os.path, this lets `from relpos.loops import forward` work too.
-sys.modules.update({"relpos.loops": loops, "relpos.vectorised": vectorised})
+# Caches pickled by relpos 0.2.0 look for their classes under these names.
+sys.modules.update({"relpos.attention.loops": loops, "relpos.attention.vectorised": vectorised})
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -3,11 +3,12 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import Array, MaxDistance, blocked, each_head, pairwise, vectorised
+from .. import vectorised
+from ..vectorised import sum_to_shape
+from . import Array, MaxDistance, blocked, each_head, pairwise
 from .checks import check_d_out, check_inputs, check_method
 from .positions import relative_index
 from .records import BlockedCache, Cache, Gradients, Inputs
-from .vectorised import sum_to_shape
 
 METHODS = {"loops": each_head, "pairwise": pairwise, "vectorised": vectorised, "blocked": blocked}
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from ..vectorised import gather, sum_by_row
 from . import Array
 from .positions import relative_index
-from .vectorised import gather, sum_by_row
 
 
 class Band:

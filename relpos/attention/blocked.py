@@ -24,10 +24,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..vectorised import sum_to_shape
 from . import Array, threads
 from .bands import Band, Graph
 from .records import BlockedCache, Heads, Inputs, part
-from .vectorised import sum_to_shape
 
 BLOCK = 128  # queries in a tile
 SMALL_TILE = 2**17  # pairs; a smaller tile is not worth handing to another thread

@@ -7,7 +7,8 @@ from collections import namedtuple
 
 import numpy as np
 
-from . import Array, loops
+from .. import loops
+from . import Array
 
 Cache = namedtuple("Cache", "heads inputs index content position scores weights")
 

@@ -8,9 +8,9 @@ from collections import namedtuple
 
 import numpy as np
 
+from ..vectorised import softmax, sum_to_shape
 from . import Array
 from .positions import relative_index
-from .vectorised import softmax, sum_to_shape
 
 Cache = namedtuple("Cache", "inputs scale index content position scores weights")
 

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import Array, MaxDistance, vectorised
+from .. import vectorised
+from . import Array, MaxDistance
 from .checks import common_shape, first_query, integer, matrices, row_index, window
 
 

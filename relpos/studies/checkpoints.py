@@ -5,9 +5,9 @@ import hashlib
 import numpy as np
 
 from ..attention import Array
-from ..attention.vectorised import softmax
 from ..checkpoints.record import Tables
 from ..checkpoints.tables import read_tables
+from ..vectorised import softmax
 from .study import Record, Study, rounded
 
 PIPER = "rhasspy/piper-voices/en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"

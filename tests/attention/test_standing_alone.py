@@ -12,7 +12,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import relpos
-from relpos.attention import loops, pairwise, vectorised
+from relpos import loops, vectorised
+from relpos.attention import pairwise
 from tests.attention import by_hand
 
 WITHOUT_RELPOS = """

@@ -10,7 +10,7 @@ import numpy as np
 from ...attention import Array
 from ...attention.positions import offsets
 from ...attention.records import Cache
-from ...attention.vectorised import softmax
+from ...vectorised import softmax
 from ..arrays import MASKING
 from ..style import offset_label
 from .checks import check_caches, check_names
