@@ -4,8 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import vectorised
+from ..arguments import Array, MaxDistance
 from ..vectorised import sum_to_shape
-from . import Array, MaxDistance, blocked, each_head, pairwise
+from . import blocked, each_head, pairwise
 from .checks import check_d_out, check_inputs, check_method
 from .positions import relative_index
 from .records import BlockedCache, Cache, Gradients, Inputs

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ..arguments import Array
 from ..vectorised import gather, sum_by_row
-from . import Array
 from .positions import relative_index
 
 

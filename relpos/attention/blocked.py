@@ -24,8 +24,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..arguments import Array
 from ..vectorised import sum_to_shape
-from . import Array, threads
+from . import threads
 from .bands import Band, Graph
 from .records import BlockedCache, Heads, Inputs, part
 

@@ -8,7 +8,7 @@ from collections import namedtuple
 import numpy as np
 
 from .. import loops
-from . import Array
+from ..arguments import Array
 
 Cache = namedtuple("Cache", "heads inputs index content position scores weights")
 

@@ -8,8 +8,8 @@ from collections import namedtuple
 
 import numpy as np
 
+from ..arguments import Array
 from ..vectorised import softmax, sum_to_shape
-from . import Array
 from .positions import relative_index
 
 Cache = namedtuple("Cache", "inputs scale index content position scores weights")

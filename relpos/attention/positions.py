@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import vectorised
-from . import Array, MaxDistance
-from .checks import common_shape, first_query, integer, matrices, row_index, window
+from ..arguments import Array, MaxDistance, first_query, integer, row_index, window
+from .checks import common_shape, matrices
 
 
 def relative_index(

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from . import Array
+from ..arguments import Array
 
 ALL = slice(None)
 Heads = tuple[slice, ...]  # a range on each leading axis

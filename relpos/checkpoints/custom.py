@@ -4,8 +4,7 @@ import re
 from collections import Counter
 from fnmatch import fnmatchcase
 
-from ..attention import Array
-from ..attention.checks import window
+from ..arguments import Array, window
 from .families import ASK_FOR_WINDOW, recognise
 from .record import Tables, noted
 from .tensors import Shapes

@@ -8,8 +8,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ..attention import Array
-from ..attention.checks import integer, window
+from ..arguments import Array, integer, window
 from ..nn.schemes.t5 import T5_REACH, bias_by_offset
 from .record import Tables, noted
 from .sources import Config

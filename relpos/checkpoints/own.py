@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..attention import Array
+from ..arguments import Array
 from ..nn.character_task import BATCH, LENGTH
 from ..nn.characters import CharacterModel
 from ..nn.readout import effects

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..attention import Array
+from ..arguments import Array
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..attention import Array, MaxDistance
-from ..attention.checks import window
+from ..arguments import Array, MaxDistance, window
 from ..nn.saving import load
 from .custom import custom_tables, leads, matches
 from .families import FAMILIES, family_tables, recognise

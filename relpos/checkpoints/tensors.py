@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..attention import Array
+from ..arguments import Array
 from ..extras import require
 from .sources import NO_PICKLES, Checkpoint, Wanted
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from .. import nn, plot
-from ..attention import Array
+from ..arguments import Array
 from ..data.text import read_text, standard_library_english
 from ..files import replacing, writable_folder, write_json
 from ..gallery import learned

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..attention import Array
+from ..arguments import Array
 from ..attention.api import forward
 from ..attention.positions import relative_index
 from ..verify.diagnosis import diagnose

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ..attention import Array
+from ..arguments import Array
 
 Function = Callable[..., Any]
 Case = tuple[Any, ...]

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..attention import Array
+from ..arguments import Array
 from ..attention.api import backward, forward
 from ..attention.positions import gather, relative_index, sum_by_row
 from ..verify.diagnosis import diagnose

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..attention import Array
+from ..arguments import Array
 from ..attention.api import backward, forward
 from .equations import SIZES, attend, attention_cases
 from .feedback import Answers, Function, compare, draw, judge, wrong_form

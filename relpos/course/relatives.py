@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..attention import Array
+from ..arguments import Array
 from ..attention.positions import relative_index
 from .feedback import Answers, Function, compare, draw
 

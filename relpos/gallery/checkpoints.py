@@ -11,7 +11,7 @@ from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 
 from .. import plot
-from ..attention import Array
+from ..arguments import Array
 from ..checkpoints.record import Tables
 from ..nn.schemes import SCHEMES
 from ..plot import style

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from ..attention import Array
+from ..arguments import Array
 
 Bars = Mapping[str, tuple[Sequence[float] | Array, str]]  # each label's values and colour
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
-from ..attention import Array
+from ..arguments import Array
 from ..data.text import read_text
 
 LENGTH, BATCH = 32, 32

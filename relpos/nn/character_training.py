@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..attention.checks import integer
+from ..arguments import integer
 from ..data.text import standard_library_english
 from . import schemes
 from .character_task import batches, given_text, split

@@ -6,8 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
-from ..attention import Array
-from ..attention.checks import integer
+from ..arguments import Array, integer
 from ..attention.records import Cache
 from .character_task import BATCH, LENGTH, given_text, hidden_places, normalise
 from .config import Config

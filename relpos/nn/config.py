@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from ..attention.checks import integer
+from ..arguments import integer
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
-from ..attention import Array
+from ..arguments import Array
 from . import schemes
 from .config import Config
 from .layers import FeedForward, LayerNorm, dropout

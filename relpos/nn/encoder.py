@@ -5,7 +5,7 @@ Dropout is applied only if a pass is given an `rng`. A `trace` collects the atte
 
 from numpy.random import Generator
 
-from ..attention import Array
+from ..arguments import Array
 from . import schemes
 from .config import Config
 from .layers import Backward, FeedForward, LayerNorm, dropout

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from ..attention import Array, api
+from ..arguments import Array
+from ..attention import api
 from ..attention.records import Cache
 from .config import Config
 from .layers import Linear

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..attention.checks import numbers
+from ..arguments import numbers
 
 
 class Parameter:

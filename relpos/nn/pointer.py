@@ -9,7 +9,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
-from ..attention import Array, api
+from ..arguments import Array
+from ..attention import api
 from ..attention.records import Cache
 from .config import Config
 from .encoder import Encoder

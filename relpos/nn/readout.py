@@ -6,7 +6,7 @@ changes nothing. These measures do not depend on either.
 
 import numpy as np
 
-from ..attention import Array
+from ..arguments import Array
 from ..attention.positions import sum_by_row
 from ..attention.records import Cache
 from .character_task import LENGTH, hidden_places

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..attention import Array
+from ..arguments import Array
 from ..files import replacing
 from .characters import CharacterModel
 from .config import Config

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from tqdm import tqdm
 
-from ..attention import Array
-from ..attention.checks import NotFinite
+from ..arguments import Array, NotFinite
 from .adam import Adam
 from .parameter import parameters
 

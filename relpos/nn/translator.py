@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.random import Generator
 
-from ..attention import Array
+from ..arguments import Array
 from .config import Config
 from .decoder import Decoder
 from .encoder import Encoder

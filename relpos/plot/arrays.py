@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..attention import Array
-from ..attention.checks import numbers
+from ..arguments import Array, numbers
 from ..attention.records import Cache
 
 MASKING = -5000  # additive masks are lower: -1e4, -1e9, or the lowest number of their dtype

@@ -8,8 +8,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..attention import Array
-from ..attention.checks import integer
+from ..arguments import Array, integer
 from .labels import Labels
 from .style import heat_map, is_signed, largest, quantity
 

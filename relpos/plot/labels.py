@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..attention import Array
-from ..attention.checks import first_query
+from ..arguments import Array, first_query
 from .fonts import drawable
 from .style import signed_text, text_width, token_ticks
 

@@ -13,8 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from ..attention import MaxDistance
-from ..attention.checks import booleans, integer, per_pair, row_index, window
+from ..arguments import MaxDistance, booleans, integer, per_pair, row_index, window
 from ..attention.positions import offsets
 from ..attention.records import Cache
 from . import style

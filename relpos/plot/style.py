@@ -13,7 +13,7 @@ from matplotlib.image import AxesImage
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from ..attention import Array
+from ..arguments import Array
 
 # From Okabe and Ito's palette, which stays distinct under colour blindness.
 CONTENT, A_K, A_V, BOTH, NEITHER = "#009E73", "#0072B2", "#D55E00", "#444444", "#999999"

@@ -7,8 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from ..attention import Array, MaxDistance
-from ..attention.checks import window
+from ..arguments import Array, MaxDistance, window
 from .arrays import checked
 from .style import LINES, MARKERS, OFFSET, axes, heat_map, offset_ticks
 

@@ -4,7 +4,7 @@ import hashlib
 
 import numpy as np
 
-from ..attention import Array
+from ..arguments import Array
 from ..checkpoints.record import Tables
 from ..checkpoints.tables import read_tables
 from ..vectorised import softmax

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..attention import Array
+from ..arguments import Array
 from ..data.download import sha256
 from ..data.treebank import ROLES, SPLITS, Sentence, ewt, read_sentences
 from ..nn.config import Config

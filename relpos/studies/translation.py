@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..attention import Array
+from ..arguments import Array
 from ..data.download import sha256
 from ..data.parallel import SPLITS, learn_subwords, multi30k, read_pairs
 from ..extras import require

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..attention import Array
+from ..arguments import Array
 from .study import Record, measured
 
 # Two settings count as equal if they are shown to differ by less than this.

@@ -16,7 +16,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from ..attention.checks import NotFinite
+from ..arguments import NotFinite
 from ..files import write_json
 from .study import TUNING_SEED, VERSION, Record
 

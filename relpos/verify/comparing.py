@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..attention import Array
+from ..arguments import Array
 
 MOST_SHOWN = 9  # rows or columns
 

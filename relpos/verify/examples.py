@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..attention import Array
+from ..arguments import Array
 from ..attention.positions import pad_table
 
 

@@ -6,7 +6,7 @@ that wrong forward pass, except under "unmasked-skew".
 
 import numpy as np
 
-from ..attention import Array
+from ..arguments import Array
 from .catalogue import Switches
 from .probing import NAMES, Probe
 from .running import Kind, Outcome, returned

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..attention import Array
+from ..arguments import Array
 from .catalogue import Switches
 from .faulty import Head
 from .layer_probing import CAUSAL, LayerProbe

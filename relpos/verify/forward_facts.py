@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..attention import Array
+from ..arguments import Array
 from .comparing import close, listed, multiple, relation, side_by_side
 from .probing import Probe
 from .running import Behaviour

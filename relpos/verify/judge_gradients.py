@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain
 
-from ..attention import Array
+from ..arguments import Array
 from . import faulty, findings
 from .catalogue import BACKWARD_FORMS, CORRECT, FORWARD_FORMS, Switches
 from .findings import Diagnosis

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..attention import Array
+from ..arguments import Array
 from .probing import LONG
 
 BATCH = "a batch"

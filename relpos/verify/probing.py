@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..attention import Array
+from ..arguments import Array
 
 NAMES = ("query", "key", "value", "a_k", "a_v")
 GRADIENTS = tuple(f"d_{name}" for name in NAMES)

@@ -18,8 +18,7 @@ from typing import Any
 
 import numpy as np
 
-from ..attention import Array
-from ..attention.checks import numbers
+from ..arguments import Array, numbers
 from .probing import GRADIENTS, NAMES
 
 Function = Callable[..., Any]

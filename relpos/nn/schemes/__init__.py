@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from ...attention import Array
+from ...arguments import Array
 from .alibi import ALiBi
 from .checked import Checked, name_of
 from .interface import MakeScheme, NoPositions

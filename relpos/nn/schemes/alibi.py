@@ -11,8 +11,7 @@ right, because offsets -1 and +1 lose the same.
 import numpy as np
 from numpy.random import Generator
 
-from ...attention import Array
-from ...attention.checks import integer
+from ...arguments import Array, integer
 from ...attention.positions import offsets
 from ..config import Config
 from .interface import Arguments, Backward, unchanged

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from ...attention import Array, api
-from ...attention.checks import NotFinite
+from ...arguments import Array, NotFinite
+from ...attention import api
 from ...attention.records import Gradients
 from ..config import Config
 from ..parameter import parameters

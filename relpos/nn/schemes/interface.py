@@ -16,7 +16,7 @@ from typing import Any
 
 from numpy.random import Generator
 
-from ...attention import Array
+from ...arguments import Array
 from ...attention.records import Gradients
 from ..config import Config
 

@@ -17,8 +17,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-from ...attention import Array
-from ...attention.checks import finite, integer, numbers
+from ...arguments import Array, finite, integer, numbers
 from ...attention.records import Gradients
 from ..config import Config
 from .interface import Arguments, Backward

@@ -11,7 +11,7 @@
 
 from numpy.random import Generator
 
-from ...attention import Array
+from ...arguments import Array
 from ...attention.positions import pad_table
 from ...attention.records import Gradients
 from ..config import Config

@@ -11,8 +11,7 @@ pass to write.
 
 import numpy as np
 
-from ...attention import Array
-from ...attention.checks import integer
+from ...arguments import Array, integer
 
 
 def sinusoids(n: int, width: int, *, start: int = 0) -> Array:

@@ -12,7 +12,7 @@ and each layer has a table, so that only the positions differ from the other sch
 import numpy as np
 from numpy.random import Generator
 
-from ...attention import Array
+from ...arguments import Array
 from ...attention.positions import offsets, sum_by_row
 from ...attention.records import Gradients
 from ..config import Config

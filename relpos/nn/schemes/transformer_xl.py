@@ -16,7 +16,7 @@ This is its position scheme alone, without its memory of earlier segments.
 import numpy as np
 from numpy.random import Generator
 
-from ...attention import Array
+from ...arguments import Array
 from ...attention.records import Gradients
 from ..config import Config
 from ..parameter import Parameter

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...attention import Array
+from ...arguments import Array
 from ...attention.positions import offsets
 from ...attention.records import Cache
 from ...vectorised import softmax
