@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import relpos
-from relpos.verify.catalogue import MISTAKES
+from relpos.diagnosis.catalogue import MISTAKES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("[dft]*/*.md"))]

@@ -4,9 +4,9 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from ..verify.findings import Diagnosis
-from ..verify.library import check_library
-from ..verify.marking import Request, mark
+from ..diagnosis.findings import Diagnosis
+from .library import check_library
+from .marking import Request, mark
 
 TIMEOUT = 60.0  # seconds
 LONGEST_TIMEOUT = 1e6  # the longest wait that every system can time

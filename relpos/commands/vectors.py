@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ..files import writable_folder, write_json
-from ..verify.vectors import vectors
+from .vector_cases import vectors
 
 
 def run(out: Path) -> None:

@@ -7,12 +7,12 @@ from numpy.testing import assert_allclose
 import relpos
 from relpos.attention import pairwise
 from relpos.cli import main
-from relpos.verify.notebooks import run_notebook
+from relpos.commands.notebooks import run_notebook
 
 MINE = """
 import os, sys
 import relpos
-from tests.verify.right_answers import layer
+from tests.diagnosis.right_answers import layer
 from neighbour import ORDER
 
 def attention(query, key, value, a_k, a_v):

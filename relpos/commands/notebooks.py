@@ -4,8 +4,8 @@ import linecache
 from pathlib import Path
 from typing import Any
 
+from ..diagnosis.running import describe_error
 from ..extras import require
-from .running import describe_error
 
 Namespace = dict[str, Any]
 

@@ -3,8 +3,8 @@ import re
 import pytest
 
 import relpos
-from relpos.verify.catalogue import LAYER
-from tests.verify.right_answers import layer, slipped
+from relpos.diagnosis.catalogue import LAYER
+from tests.diagnosis.right_answers import layer, slipped
 
 PADDING = "np.where(mask[:, None, None, :], scores, -1e9)"
 SOFTMAX = "w, _ = softmax(scores), raw"

@@ -13,14 +13,7 @@ from .comparing import listed
 from .faulty_layer import model
 from .findings import Diagnosis
 from .judge_forward import describe_attention, match_attention
-from .layer_probing import (
-    CAUSAL,
-    MANY_TOKENS,
-    ONE_CACHED,
-    SEVERAL_CACHED,
-    LayerProbe,
-    layer_probes,
-)
+from .layer_probing import CAUSAL, MANY_TOKENS, ONE_CACHED, SEVERAL_CACHED, LayerProbe, layer_probes
 from .matching import Match, candidates, match
 from .probing import LONG, Probe
 from .running import Behaviour, Function, Kind, Outcome, observe

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import relpos
-from relpos.verify.catalogue import CONVENTIONS
-from tests.verify.right_answers import arrays, slipped
-from tests.verify.student import student
+from relpos.diagnosis.catalogue import CONVENTIONS
+from tests.diagnosis.right_answers import arrays, slipped
+from tests.diagnosis.student import student
 
 
 def choosing(*chosen, **options):

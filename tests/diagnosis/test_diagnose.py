@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import relpos
-from relpos.verify.catalogue import BACKWARD, FORWARD, LAYER
-from tests.verify.student import student
+from relpos.diagnosis.catalogue import BACKWARD, FORWARD, LAYER
+from tests.diagnosis.student import student
 
 MISTAKES = {name: it for name, it in (FORWARD | BACKWARD).items() if name != "unmasked-skew"}
 

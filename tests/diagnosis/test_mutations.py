@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from relpos.verify import faulty
-from relpos.verify.catalogue import BACKWARD, FORWARD, forms
-from relpos.verify.examples import examples
-from relpos.verify.probing import Probe, magnified, probe
+from relpos.commands.examples import examples
+from relpos.diagnosis import faulty
+from relpos.diagnosis.catalogue import BACKWARD, FORWARD, forms
+from relpos.diagnosis.probing import Probe, magnified, probe
 from tests.attention import by_hand
 
 BY_HAND = Probe(**by_hand.INPUTS, d_out=by_hand.D_OUT)

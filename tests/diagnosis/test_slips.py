@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import relpos
-from tests.verify.right_answers import slipped
+from tests.diagnosis.right_answers import slipped
 
 
 def scalars(query, key, value, a_k, a_v):

@@ -13,11 +13,11 @@ import traceback
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from .diagnosis import diagnose, diagnose_gradients
-from .findings import Diagnosis, paragraph
-from .layer_diagnosis import diagnose_layer
+from ..diagnosis.diagnosis import diagnose, diagnose_gradients
+from ..diagnosis.findings import Diagnosis, paragraph
+from ..diagnosis.layer_diagnosis import diagnose_layer
+from ..diagnosis.running import users_line
 from .loading import load
-from .running import users_line
 
 GRACE = 10  # seconds for the process to start, and to say where it was when its time ran out
 

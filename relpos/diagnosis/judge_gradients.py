@@ -6,12 +6,12 @@ from functools import partial
 from itertools import chain
 
 from ..arguments import Array
+from ..gradient_check import numerical_gradient
 from . import faulty, findings
 from .catalogue import BACKWARD_FORMS, CORRECT, FORWARD_FORMS, Switches
 from .findings import Diagnosis
 from .forward_facts import output_or_nan
 from .gradient_facts import gradient_facts
-from .gradients import numerical_gradient
 from .matching import Match, Model, candidates, match
 from .probing import NAMES, Probe, long_probe
 from .running import TOLERANCE, Behaviour, Function, Outcome, observe, returned

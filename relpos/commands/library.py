@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 from ..attention.api import METHODS, backward, forward
+from ..gradient_check import gradcheck
 from .examples import examples
-from .gradients import gradcheck
 
 
 def check_library() -> Iterator[tuple[bool, str]]:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import relpos
-from relpos.verify.examples import examples
+from relpos.commands.examples import examples
 
 EXAMPLES = {example.name: example.inputs for example in examples()}
 INPUTS = EXAMPLES["bias"]

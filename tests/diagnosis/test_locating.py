@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import relpos
-from tests.verify.right_answers import arrays, gradients, loops, slipped
+from tests.diagnosis.right_answers import arrays, gradients, loops, slipped
 
 
 def test_the_answers_are_right_before_they_slip():

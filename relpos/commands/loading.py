@@ -5,8 +5,8 @@ import sys
 from itertools import takewhile
 from pathlib import Path
 
+from ..diagnosis.running import Function, describe_error
 from .notebooks import Namespace, run_notebook
-from .running import Function, describe_error
 
 
 def _split(target: str) -> tuple[Path, str]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arguments import Array, numbers
+from .arguments import Array, numbers
 
 DEFAULTS = {"central": (1e-5, 1e-6), "complex": (1e-30, 1e-10)}  # (step, tolerance)
 ROUNDING = 100 * float(np.finfo(np.float64).eps)
