@@ -7,7 +7,7 @@ from torch_attention import gather_form
 
 from relpos.nn.config import Config
 from relpos.nn.parameter import parameters
-from relpos.nn.translator import PAD, START
+from relpos.studies.translation.translator import PAD, START
 
 
 class Twin:

@@ -16,7 +16,7 @@ from relpos.nn.adam import BETA_1, BETA_2, EPSILON, Adam
 from relpos.nn.characters import CharacterModel
 from relpos.nn.config import Config
 from relpos.nn.parameter import parameters
-from relpos.nn.translator import Translator, padded
+from relpos.studies.translation.translator import Translator, padded
 
 RATE = 1e-5  # so small that the model stays as it began, however long it is timed
 

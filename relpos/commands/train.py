@@ -10,7 +10,6 @@ import numpy as np
 
 from .. import nn, plot
 from ..arguments import Array
-from ..data.text import read_text, standard_library_english
 from ..files import replacing, writable_folder, write_json
 from ..gallery import learned
 from ..gallery.saving import save_figure
@@ -19,6 +18,7 @@ from ..nn.character_task import LENGTH, baseline, hidden_places, split
 from ..nn.characters import CharacterModel
 from ..nn.schemes import SCHEMES
 from ..studies.study import Record, versions
+from ..text import read_text, standard_library_english
 
 FILES = ("model.npz", "metrics.json", "tables.png", "attention.png", "training.png", "explore.html")
 LENGTHS = (32, 128, 512)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ..arguments import Array
-from ..data.text import read_text
+from ..text import read_text
 
 LENGTH, BATCH = 32, 32
 SHARE_HIDDEN = 0.15

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from ..arguments import integer
-from ..data.text import standard_library_english
+from ..text import standard_library_english
 from . import schemes
 from .character_task import batches, given_text, split
 from .characters import CharacterModel

@@ -1,13 +1,12 @@
 """The training loop, for any model that has a `loss`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 from numpy.random import Generator
 from tqdm import tqdm
 
-from ..arguments import Array, NotFinite
+from ..arguments import NotFinite
 from .adam import Adam
 from .parameter import parameters
 
@@ -43,11 +42,3 @@ def fit(
             losses.append(float(loss))
             bar.set_postfix_str(f"loss {loss:.2f}", refresh=False)
     return losses
-
-
-def similar_lengths(lengths: Sequence[int], size: int, rng: Generator | None = None) -> list[Array]:
-    """Split examples into batches that need little padding; with `rng`, differently each time."""
-    order = np.arange(len(lengths)) if rng is None else rng.permutation(len(lengths))
-    order = order[np.argsort(np.asarray(lengths)[order], kind="stable")]
-    batches = [order[start : start + size] for start in range(0, len(order), size)]
-    return batches if rng is None else [batches[i] for i in rng.permutation(len(batches))]

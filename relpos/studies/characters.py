@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..data.text import standard_library_english
 from ..nn.character_task import LENGTH, baseline, split
 from ..nn.character_training import STEPS, learn
 from ..nn.config import Config
+from ..text import standard_library_english
 from .study import Record, rounded
 
 RATES = (3e-4, 1e-3, 3e-3, 1e-2, 3e-2, 1e-1)

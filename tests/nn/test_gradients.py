@@ -11,9 +11,9 @@ from relpos.nn.characters import CharacterModel
 from relpos.nn.config import Config
 from relpos.nn.multihead import Attention
 from relpos.nn.parameter import parameters
-from relpos.nn.pointer import Pointer
 from relpos.nn.schemes import SCHEMES
-from relpos.nn.translator import Translator, padded
+from relpos.studies.pointer.model import Pointer
+from relpos.studies.translation.translator import Translator, padded
 
 TINY = Config(max_distance=1, layers=1, width=4, heads=2, feed_forward=3)
 

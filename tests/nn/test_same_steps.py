@@ -12,9 +12,9 @@ from numpy.testing import assert_allclose
 
 from relpos.nn.character_training import learn
 from relpos.nn.config import Config
-from relpos.nn.pointer import Pointer
 from relpos.nn.training import fit
-from relpos.nn.translator import Translator, padded
+from relpos.studies.pointer.model import Pointer
+from relpos.studies.translation.translator import Translator, padded
 
 RECORDED = json.loads(Path(__file__).with_name("steps_0.1.0.json").read_text())
 STEPS, RATE = 10, 1e-2

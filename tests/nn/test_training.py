@@ -9,7 +9,7 @@ from relpos.nn.character_training import learn
 from relpos.nn.config import Config
 from relpos.nn.layers import dropout
 from relpos.nn.parameter import Parameter, parameters
-from relpos.nn.training import similar_lengths
+from relpos.studies.corpora import similar_lengths
 
 TEXT = "Zoé a vu le chat près du marché, et le chat a vu Zoé.\n" * 40
 

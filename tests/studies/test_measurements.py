@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from relpos.data import parallel, treebank
 from relpos.nn.config import Config
 from relpos.studies import characters, pointer, step_cost, translation
+from relpos.studies.pointer import treebank
+from relpos.studies.translation import parallel_text as parallel
 
 
 @pytest.fixture

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
-from relpos.data.download import SHA256
 from relpos.gallery.contents import STUDIES
 from relpos.nn import character_task
+from relpos.studies.corpora import SHA256
 from relpos.studies.runner import best_rate
 from relpos.studies.study import RECORDED, TUNING_SEED, load_results, measured
 

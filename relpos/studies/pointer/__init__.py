@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..arguments import Array
-from ..data.download import sha256
-from ..data.treebank import ROLES, SPLITS, Sentence, ewt, read_sentences
-from ..nn.config import Config
-from ..nn.pointer import PAD, UNKNOWN, Pointer
-from ..nn.training import fit, similar_lengths
-from .study import REPORTED_SEEDS, Record, Study, rounded
+from ...arguments import Array
+from ...nn.config import Config
+from ...nn.training import fit
+from ..corpora import sha256, similar_lengths
+from ..study import REPORTED_SEEDS, Record, Study, rounded
+from .model import PAD, UNKNOWN, Pointer
+from .treebank import ROLES, SPLITS, Sentence, ewt, read_sentences
 
 K, BATCH = 8, 32
 ROLE_NAMES = ("subject", "object")

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.random import Generator
 
-from ..arguments import Array
-from .config import Config
+from ...arguments import Array
+from ...nn.config import Config
+from ...nn.encoder import Encoder
+from ...nn.layers import Embedding, cross_entropy
+from ...nn.multihead import Trace
 from .decoder import Decoder
-from .encoder import Encoder
-from .layers import Embedding, cross_entropy
-from .multihead import Trace
 
 PAD, START, END = 0, 1, 2
 

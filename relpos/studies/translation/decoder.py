@@ -9,12 +9,12 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
-from ..arguments import Array
-from . import schemes
-from .config import Config
-from .layers import FeedForward, LayerNorm, dropout
-from .multihead import Attention, Past, Trace
-from .schemes.interface import NoPositions
+from ...arguments import Array
+from ...nn import schemes
+from ...nn.config import Config
+from ...nn.layers import FeedForward, LayerNorm, dropout
+from ...nn.multihead import Attention, Past, Trace
+from ...nn.schemes.interface import NoPositions
 
 Backward = Callable[[Array], tuple[Array, Array]]  # d_out to d_x, d_memory
 BlockPast = tuple[Past, Past]  # of a block's self-attention, and of its cross-attention

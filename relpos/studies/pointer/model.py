@@ -9,14 +9,14 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
-from ..arguments import Array
-from ..attention import api
-from ..attention.records import Cache
-from .config import Config
-from .encoder import Encoder
-from .layers import Embedding, Linear
-from .multihead import join_heads, split_heads
-from .parameter import Parameter
+from ...arguments import Array
+from ...attention import api
+from ...attention.records import Cache
+from ...nn.config import Config
+from ...nn.encoder import Encoder
+from ...nn.layers import Embedding, Linear
+from ...nn.multihead import join_heads, split_heads
+from ...nn.parameter import Parameter
 
 PAD, UNKNOWN = 0, 1
 

@@ -3,10 +3,10 @@ import os
 import numpy as np
 import pytest
 
-from relpos.data import download
-from relpos.data.parallel import learn_subwords, read_pairs
-from relpos.data.treebank import Sentence, ewt, read_sentences
-from relpos.nn.translator import END, PAD, START
+from relpos.studies import corpora as download
+from relpos.studies.pointer.treebank import Sentence, ewt, read_sentences
+from relpos.studies.translation.parallel_text import learn_subwords, read_pairs
+from relpos.studies.translation.translator import END, PAD, START
 
 TREEBANK = """\
 # text = Cats don't chase it

@@ -4,9 +4,9 @@ import io
 from pathlib import Path
 from typing import Any
 
-from ..extras import require
-from .download import fetch
-from .text import read_text
+from ...extras import require
+from ...text import read_text
+from ..corpora import fetch
 
 SPLITS = {"train": "train", "validation": "val", "test": "test_2016_flickr"}
 

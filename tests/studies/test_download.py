@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pooch
 import pytest
 
-from relpos.data import download
+from relpos.studies import corpora as download
 
 NAME, CONTENT = "multi30k/val.lc.norm.tok.en", b"a dog runs .\n" * 1000
 

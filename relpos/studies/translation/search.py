@@ -4,7 +4,7 @@ from itertools import chain
 
 import numpy as np
 
-from ..arguments import Array
+from ...arguments import Array
 from .translator import END, PAD, START, Translator
 
 

@@ -4,8 +4,8 @@ import unicodedata
 
 import pytest
 
-from relpos.data import text
-from relpos.data.text import AssumedEncoding, read_text, standard_library_english
+from relpos import text
+from relpos.text import AssumedEncoding, read_text, standard_library_english
 
 FRENCH = "L’été dernier, ma sœur a lu “Noël à Orléans”.\nÇa coûte 5 €.\n" * 5
 RUSSIAN = "Вчера мы долго гуляли по старому парку.\nБыло тепло.\n" * 5

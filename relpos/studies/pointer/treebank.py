@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from ..extras import require
-from .download import fetch
-from .text import read_text
+from ...extras import require
+from ...text import read_text
+from ..corpora import fetch
 
 ROLES = ("nsubj", "obj")
 SPLITS = {"train": "train", "validation": "dev", "test": "test"}

@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from ..arguments import Array
-from ..data.download import sha256
-from ..data.parallel import SPLITS, learn_subwords, multi30k, read_pairs
-from ..extras import require
-from ..nn import readout
-from ..nn.config import Config
-from ..nn.layers import cross_entropy
-from ..nn.multihead import Trace
-from ..nn.search import beam_search, greedy
-from ..nn.training import fit, similar_lengths
-from ..nn.translator import PAD, Translator, padded
-from .study import REPORTED_SEEDS, Record, Study, rounded
+from ...arguments import Array
+from ...extras import require
+from ...nn import readout
+from ...nn.config import Config
+from ...nn.layers import cross_entropy
+from ...nn.multihead import Trace
+from ...nn.training import fit
+from ..corpora import sha256, similar_lengths
+from ..study import REPORTED_SEEDS, Record, Study, rounded
+from .parallel_text import SPLITS, learn_subwords, multi30k, read_pairs
+from .search import beam_search, greedy
+from .translator import PAD, Translator, padded
 
 SENTENCE = "a woman in a red coat is feeding two ducks by the river ."
 Pairs = list[tuple[str, str]]

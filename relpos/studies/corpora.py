@@ -4,8 +4,13 @@ import hashlib
 import os
 import re
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+from numpy.random import Generator
+
+from ..arguments import Array
 from ..extras import require
 from ..files import writable_folder
 
@@ -86,3 +91,11 @@ def _cause(error: BaseException) -> str:
 def sha256(*paths: Path) -> str:
     """One hash for the contents of these files, to record with a result."""
     return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
+
+
+def similar_lengths(lengths: Sequence[int], size: int, rng: Generator | None = None) -> list[Array]:
+    """Split examples into batches that need little padding; with `rng`, differently each time."""
+    order = np.arange(len(lengths)) if rng is None else rng.permutation(len(lengths))
+    order = order[np.argsort(np.asarray(lengths)[order], kind="stable")]
+    batches = [order[start : start + size] for start in range(0, len(order), size)]
+    return batches if rng is None else [batches[i] for i in rng.permutation(len(batches))]
