@@ -12,7 +12,7 @@ from .diagnosis.diagnosis import diagnose
 from .diagnosis.layer_diagnosis import diagnose_layer
 from .gradient_check import gradcheck
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "backward",
     "diagnose",
@@ -31,6 +31,6 @@ sys.modules.update({"relpos.attention.loops": loops, "relpos.attention.vectorise
 
 def __getattr__(name: str) -> ModuleType:
     """Load the larger parts on first use, so that ``import relpos`` needs no matplotlib."""
-    if name in ("data", "nn", "plot"):
+    if name in ("course", "data", "nn", "plot", "studies"):
         return importlib.import_module(f".{name}", __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

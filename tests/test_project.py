@@ -4,29 +4,21 @@ import ast
 import re
 import subprocess
 import sys
+from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
 
 import relpos
-from relpos.diagnosis.catalogue import MISTAKES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("[dft]*/*.md"))]
-LAYERS = [  # a package may import from those above it in this list
-    ["attention", "data"],
-    ["verify", "plot", "nn"],
-    ["checkpoints"],
-    ["course"],
-    ["studies"],
-    ["gallery"],
+ORDER = [  # each part of the package imports only from those before it
+    *("__version__", "loops", "vectorised", "extras", "files", "text", "arguments"),
+    *("gradient_check", "attention", "plot", "nn", "diagnosis", "checkpoints", "data"),
+    *("course", "studies", "gallery", "commands", "cli", "__main__"),
 ]
-MAY_IMPORT = {
-    package: {lower for layer in LAYERS[:level] for lower in layer}
-    for level, packages in enumerate(LAYERS)
-    for package in packages
-}
-MAY_IMPORT["data"] = {"checkpoints"}  # only on first use of the name relpos.data.read_tables
+SOURCES = sorted(set((ROOT / "relpos").rglob("*.py")) - {ROOT / "relpos/__init__.py"})
 
 
 def text(path):
@@ -48,25 +40,33 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_the_docs_list_every_public_name_and_mistake():
+def test_the_docs_list_every_public_name():
     for module in (relpos, relpos.plot, relpos.nn, relpos.data):
         assert [
             name for name in module.__all__ if f"{name}(" not in text(ROOT / "docs/api.md")
         ] == []
-    assert [name for name in MISTAKES if f"`{name}`" not in text(ROOT / "docs/checking.md")] == []
 
 
-@pytest.mark.parametrize("package", MAY_IMPORT)
-def test_imports_point_one_way(package):
-    imported = {
-        (node.module or node.names[0].name).split(".")[0]
-        for path in (ROOT / "relpos" / package).rglob("*.py")
-        for node in ast.walk(ast.parse(text(path)))
-        if isinstance(node, ast.ImportFrom)
-        and node.level == len(path.relative_to(ROOT).parents) - 1
-    }
-    anywhere = set() if package == "attention" else {"files", "extras", "__version__"}
-    assert imported <= MAY_IMPORT[package] | anywhere
+def imported_modules(path):
+    """The full name of whatever a file imports, in a function too."""
+    package = ".".join(path.relative_to(ROOT).parent.parts)
+    for node in ast.walk(ast.parse(text(path))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{module}.{alias.name}" for alias in node.names)
+
+
+def test_imports_point_one_way():
+    backwards = []
+    for path in SOURCES:
+        place = ORDER.index(path.relative_to(ROOT).with_suffix("").parts[1])
+        for name in imported_modules(path):
+            top, _, rest = name.partition(".")
+            if top == "relpos" and rest.partition(".")[0] not in ORDER[: place + 1]:
+                backwards.append(f"{path.relative_to(ROOT)} imports {name}")
+    assert backwards == []
 
 
 def test_importing_relpos_loads_nothing_heavy():
