@@ -1,5 +1,6 @@
 """Plumbing: the records that pass between the argument checks, the methods and the caller."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, NoReturn
 
@@ -93,6 +94,9 @@ class Cache:
     scores: Array
     weights: Array
     saved: Any = field(repr=False)  # the method's own cache, which holds the same arrays
+    # What a model's scheme calls its terms ("content", "position", "bias", "note"), for the
+    # explorer.
+    terms: Mapping[str, str] | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)
