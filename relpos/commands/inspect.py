@@ -14,19 +14,22 @@ from ..checkpoints.sources import locate
 from ..checkpoints.tables import read_tables
 from ..checkpoints.tensors import file_kind
 from ..files import replacing, writable_folder
-from ..gallery import checkpoints, learned
+from ..gallery import learned
 from ..gallery.saving import save_figure
 from ..nn.characters import CharacterModel
 from ..nn.saving import load
 from ..nn.schemes import SCHEMES
 from ..plot.explorer.page import Page
+from .inspect_pictures import table_pictures
 
-OF_TABLES = {
-    "tables.png": checkpoints.every_table,
-    "similarity.png": checkpoints.every_similarity,
-    "norms.png": checkpoints.every_norm,
-}
-FILES = (*OF_TABLES, "positions.png", "attention.png", "explore.html")
+FILES = (
+    "tables.png",
+    "similarity.png",
+    "norms.png",
+    "positions.png",
+    "attention.png",
+    "explore.html",
+)
 MAX_TEXT = 512
 BEYOND = {"clip": "clipped", "zero": "zero", "masked": "masked", "error": "undefined"}
 
@@ -54,10 +57,15 @@ def run(
         scheme, config = str(model.config.positions), model.config
         print(f"{scheme} positions, {config.layers} layers of {config.heads} heads")
         print(f"  {SCHEMES[scheme].summary}")
-        pictures["positions.png"] = checkpoints.own_positions(position_effects(model), scheme)
+        pictures["positions.png"] = figure = learned.positions(
+            position_effects(model), SCHEMES[scheme].summary
+        )
+        figure.supxlabel(
+            "Measured on random characters from the model's alphabet", fontsize="small"
+        )
     if layers:
         _describe(layers)
-        pictures |= {name: draw(layers) for name, draw in OF_TABLES.items()}
+        pictures |= table_pictures(layers)
     if model and text is not None:
         pictures |= _on_text(model, text)
     _save(pictures, out)

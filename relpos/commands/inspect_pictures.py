@@ -1,0 +1,83 @@
+"""Pictures of every table in a checkpoint."""
+
+import math
+import textwrap
+from collections.abc import Callable
+from os.path import commonprefix
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from .. import plot
+from ..arguments import Array
+from ..checkpoints.record import Tables
+from ..plot import style
+
+LOOKS = {"a_k": ("$a^K$", style.A_K), "a_v": ("$a^V$", style.A_V), "bias": ("bias", style.BOTH)}
+FURTHEST_COMPARED = 512  # the similarities of n rows take n * n numbers
+
+
+def table_pictures(layers: list[Tables]) -> dict[str, Figure]:
+    alike = "Which offsets each table treats alike"
+    if any(max(layer.max_distance) > FURTHEST_COMPARED for layer in layers):
+        alike += f", up to ±{FURTHEST_COMPARED}"
+    similarity = _grid(layers, _similarity, alike)
+    panels = similarity.axes
+    similarity.colorbar(panels[0].images[0], ax=panels, label="cosine similarity", aspect=30)
+    return {
+        "tables.png": _grid(layers, _table, "Every table, each on its own colour scale"),
+        "similarity.png": similarity,
+        "norms.png": _grid(layers, _norms, "The length of each row"),
+    }
+
+
+def _table(ax: Axes, layer: Tables, name: str, table: Array) -> None:
+    plot.table(table, max_distance=layer.max_distance, ax=ax, clipped=layer.beyond == "clip")
+    ax.set_xlabel("head" if name == "bias" else "dimension")
+
+
+def _similarity(ax: Axes, layer: Tables, name: str, table: Array) -> None:
+    left, right = (min(side, FURTHEST_COMPARED) for side in layer.max_distance)
+    zero = layer.max_distance[0]
+    near = table[zero - left : zero + right + 1]
+    clipped = layer.beyond == "clip" and len(near) == len(table)
+    plot.table_similarity(near, max_distance=(left, right), ax=ax, clipped=clipped, colorbar=False)
+    style.offset_ticks(ax.xaxis, left, right, clipped, shift=left, most=5)
+
+
+def _norms(ax: Axes, layer: Tables, name: str, table: Array) -> None:
+    left, right = layer.max_distance
+    ax.plot(range(-left, right + 1), np.linalg.norm(table, axis=1), ".-", color=LOOKS[name][1])
+    style.offset_ticks(ax.xaxis, left, right, layer.beyond == "clip", most=5)
+    ax.set(xlabel=style.OFFSET, ylabel="length of the row")
+    ax.update_datalim([(0, 0)])
+
+
+def _grid(
+    layers: list[Tables], draw: Callable[[Axes, Tables, str, Array], None], title: str
+) -> Figure:
+    """A panel for each table: every a^K, then every a^V. The notes stand under them."""
+    tables = [(layer, name) for name in LOOKS for layer in layers if name in layer.matrices()]
+    columns = len(tables) if len(tables) <= 4 else min(len(layers), 6)
+    rows, width = math.ceil(len(tables) / columns), max(6.5, 3.2 * columns + 0.8)
+    notes = dict.fromkeys(layer.note for layer in layers)
+    lines = [line for note in notes for line in textwrap.wrap(note, int(14 * width))]
+    figure = plt.figure(figsize=(width, 3.2 * rows + 0.6 + 0.15 * len(lines)), layout="constrained")
+    families = " and ".join(dict.fromkeys(layer.family for layer in layers))
+    figure.suptitle(f"{title} ({families})", fontsize="x-large", wrap=True)
+    figure.supxlabel("\n".join(lines), fontsize="small", parse_math=False)
+    for number, (layer, name) in enumerate(tables, 1):
+        ax = figure.add_subplot(rows, columns, number)
+        symbol, colour = LOOKS[name]
+        ax.set_title(f"{_short_name(layer, layers)}: {symbol}", color=colour, fontsize="medium")
+        draw(ax, layer, name, layer.matrices()[name])
+    return figure
+
+
+def _short_name(layer: Tables, layers: list[Tables]) -> str:
+    """Drop the parts of the path that all the layers share, but for the last of them."""
+    shared = commonprefix([other.name for other in layers]).count(".")
+    parts = layer.name.replace("$", r"\$").split(".")[max(shared - 1, 0) :]
+    return textwrap.fill(". ".join(parts), 30).replace(". ", ".")  # a long one breaks at its dots
