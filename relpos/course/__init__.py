@@ -44,7 +44,7 @@ def check(function: Function) -> Feedback:
     try:
         problem = CHECKS[name](function)
     except NotImplementedError:
-        return Feedback(False, f"{name}: not written yet")
+        return Feedback(False, f"{name}: not written yet", written=False)
     if not problem:
         return Feedback(True, f"{name}: correct")
     lines = [f"{name}: not right yet", problem, *advice_on_variables(function)]

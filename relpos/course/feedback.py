@@ -27,6 +27,7 @@ class Feedback:
 
     ok: bool
     text: str
+    written: bool = True  # False if the exercise has not been started
 
     def __bool__(self) -> bool:
         return self.ok

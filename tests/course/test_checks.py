@@ -320,6 +320,7 @@ def test_an_unfinished_answer_is_told_why(student, name, body, words):
     feedback = student(name, f"def {name}(*arguments):\n    {body}")
     assert not feedback
     assert words in str(feedback)
+    assert feedback.written == (words != "not written yet")
 
 
 @pytest.mark.parametrize("name", CHECKS)
