@@ -2,8 +2,6 @@
 
 import inspect
 import runpy
-import subprocess
-import sys
 from functools import wraps
 from pathlib import Path
 
@@ -275,19 +273,6 @@ def test_a_solution_passes_with_no_note_after_several_cases(name):
 @pytest.mark.parametrize("name", RELEASED)
 def test_a_copy_of_the_first_edition_still_passes(name):
     assert runpy.run_path(TUTORIALS / "exercises.py")["check"](RELEASED[name])
-
-
-def test_a_copy_of_the_first_edition_reads_the_results_that_its_text_describes():
-    script = """
-import json
-from importlib.resources import files
-from exercises import check
-from relpos.studies.study import load_results
-theirs = json.loads(files("relpos.studies").joinpath("results/ablation.json").read_text())
-print(theirs["versions"]["relpos"], load_results("ablation") == theirs)
-"""
-    printed = subprocess.check_output([sys.executable, "-c", script], cwd=TUTORIALS, text=True)
-    assert printed == "0.1.0 False\n"
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ def skewed(**means):
 
 
 def released(name):
-    folder = Path(__file__).parents[2] / "tutorials/first_edition/results"
+    folder = Path(__file__).parents[2] / "tests/released/results_0.1.0"
     return json.loads((folder / f"{name}.json").read_bytes())
 
 

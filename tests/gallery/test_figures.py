@@ -17,7 +17,7 @@ PLOTS = {name: entry for name, entry in FIGURES.items() if entry.suffix != "html
 @pytest.fixture
 def saved(tmp_path):
     """A user's folder of results, as relpos 0.1.0 wrote them."""
-    return shutil.copytree(GALLERY.parent / "tutorials/first_edition/results", tmp_path / "results")
+    return shutil.copytree(GALLERY.parent / "tests/released/results_0.1.0", tmp_path / "results")
 
 
 def test_every_committed_figure_has_a_source_a_caption_and_a_command():
