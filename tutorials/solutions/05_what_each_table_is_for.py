@@ -1,4 +1,4 @@
-"""Solutions for tutorial 6."""
+"""Solutions for tutorial 5."""
 
 import numpy as np
 

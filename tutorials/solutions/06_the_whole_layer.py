@@ -1,4 +1,4 @@
-"""Solutions for tutorial 11."""
+"""Solutions for tutorial 6."""
 
 import relpos
 

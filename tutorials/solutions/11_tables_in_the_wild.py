@@ -1,4 +1,4 @@
-"""Solutions for tutorial 9."""
+"""Solutions for tutorial 11."""
 
 import numpy as np
 

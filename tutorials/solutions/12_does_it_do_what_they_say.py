@@ -1,4 +1,4 @@
-"""Solutions for tutorial 10."""
+"""Solutions for tutorial 12."""
 
 import numpy as np
 

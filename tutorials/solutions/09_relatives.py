@@ -1,4 +1,4 @@
-"""Solutions for tutorial 7."""
+"""Solutions for tutorial 9."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Solutions for tutorial 5."""
+"""Solutions for tutorial 8."""
 
 import numpy as np
 

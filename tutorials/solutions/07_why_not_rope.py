@@ -1,4 +1,4 @@
-"""Solutions for tutorial 12."""
+"""Solutions for tutorial 7."""
 
 import numpy as np
 

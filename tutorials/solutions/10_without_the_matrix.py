@@ -1,4 +1,4 @@
-"""Solutions for tutorial 8."""
+"""Solutions for tutorial 10."""
 
 import numpy as np
 
