@@ -8,8 +8,8 @@ from . import loops as loops
 from . import vectorised as vectorised
 from .attention.api import backward, forward
 from .attention.positions import gather, pad_table, relative_index, sum_by_row
-from .diagnosis.diagnosis import diagnose
-from .diagnosis.layer_diagnosis import diagnose_layer
+from .diagnosis.head import diagnose
+from .diagnosis.layer import diagnose_layer
 from .gradient_check import gradcheck
 
 __version__ = "0.3.0"

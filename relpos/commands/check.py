@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from ..diagnosis.findings import Diagnosis
+from ..diagnosis.write_report import Diagnosis
 from .library import check_library
 from .marking import Request, mark
 

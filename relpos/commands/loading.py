@@ -5,7 +5,7 @@ import sys
 from itertools import takewhile
 from pathlib import Path
 
-from ..diagnosis.running import Function, describe_error
+from ..diagnosis.run_function import Function, describe_error
 from .notebooks import Namespace, run_notebook
 
 

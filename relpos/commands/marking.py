@@ -13,10 +13,10 @@ import traceback
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from ..diagnosis.diagnosis import diagnose, diagnose_gradients
-from ..diagnosis.findings import Diagnosis, paragraph
-from ..diagnosis.layer_diagnosis import diagnose_layer
-from ..diagnosis.running import users_line
+from ..diagnosis.head import diagnose, diagnose_gradients
+from ..diagnosis.layer import diagnose_layer
+from ..diagnosis.run_function import users_line
+from ..diagnosis.write_report import Diagnosis, paragraph
 from .loading import load
 
 GRACE = 10  # seconds for the process to start, and to say where it was when its time ran out

@@ -4,7 +4,7 @@ import linecache
 from pathlib import Path
 from typing import Any
 
-from ..diagnosis.running import describe_error
+from ..diagnosis.run_function import describe_error
 from ..extras import require
 
 Namespace = dict[str, Any]

@@ -7,7 +7,7 @@ import numpy as np
 from ..arguments import Array
 from ..attention.api import forward
 from ..attention.positions import relative_index
-from ..diagnosis.diagnosis import diagnose
+from ..diagnosis.head import diagnose
 from .feedback import Answers, Case, Function, compare, draw, judge, wrong_form
 
 SIZES = [(4, 1, 2, 5), (6, 2, 3, 4), (3, 4, 5, 2)]  # (n, k, d_k, d_v); the last clips nothing

@@ -7,7 +7,7 @@ import numpy as np
 from ..arguments import Array
 from ..attention.api import backward, forward
 from ..attention.positions import gather, relative_index, sum_by_row
-from ..diagnosis.diagnosis import diagnose
+from ..diagnosis.head import diagnose
 from .equations import SIZES, attend, attention_cases
 from .feedback import Answers, Function, as_numbers, compare, draw, judge, wrong_form
 

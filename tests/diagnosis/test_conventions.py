@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import relpos
-from relpos.diagnosis.catalogue import CONVENTIONS
+from relpos.diagnosis.known_mistakes import CONVENTIONS
 from tests.diagnosis.right_answers import arrays, slipped
 from tests.diagnosis.student import student
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import relpos
-from relpos.diagnosis.catalogue import BACKWARD, FORWARD, LAYER
+from relpos.diagnosis.known_mistakes import BACKWARD, FORWARD, LAYER
 from tests.diagnosis.student import student
 
 MISTAKES = {name: it for name, it in (FORWARD | BACKWARD).items() if name != "unmasked-skew"}

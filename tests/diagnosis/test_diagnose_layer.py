@@ -3,7 +3,7 @@ import re
 import pytest
 
 import relpos
-from relpos.diagnosis.catalogue import LAYER
+from relpos.diagnosis.known_mistakes import LAYER
 from tests.diagnosis.right_answers import layer, slipped
 
 PADDING = "np.where(mask[:, None, None, :], scores, -1e9)"

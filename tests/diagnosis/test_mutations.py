@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 
 from relpos.commands.examples import examples
-from relpos.diagnosis import faulty
-from relpos.diagnosis.catalogue import BACKWARD, FORWARD, forms
-from relpos.diagnosis.probing import Probe, magnified, probe
+from relpos.diagnosis.choose_inputs import Probe, magnified, probe
+from relpos.diagnosis.imitate_mistakes import imitate_head
+from relpos.diagnosis.known_mistakes import BACKWARD, FORWARD, forms
 from tests.attention import by_hand
 
 BY_HAND = Probe(**by_hand.INPUTS, d_out=by_hand.D_OUT)
 
 
 def exposes(given, on, backward):
-    right, wrong = (faulty.model(switches, given, backward) for switches in (frozenset(), on))
+    right, wrong = (imitate_head(switches, given, backward) for switches in (frozenset(), on))
     return not wrong.matches(right)
 
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from .catalogue import CONVENTIONS, CORRECT, Forms, Switches, names
-from .probing import NAMES
-from .running import TOLERANCE, Behaviour, Kind, Outcome
+from .choose_inputs import NAMES
+from .known_mistakes import CONVENTIONS, CORRECT, Forms, Switches, names
+from .run_function import TOLERANCE, Behaviour, Kind, Outcome
 
 Model = Callable[[Switches, Any], Outcome]
 Seen = list[tuple[Any, Outcome]]  # probes, each with what the function did

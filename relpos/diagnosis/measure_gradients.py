@@ -5,9 +5,9 @@ from itertools import combinations
 
 import numpy as np
 
-from .comparing import close, listed, relation, side_by_side
-from .probing import GRADIENTS, Probe, probe
-from .running import Behaviour
+from .choose_inputs import GRADIENTS, Probe, probe
+from .compare_arrays import close, listed, relation, side_by_side
+from .run_function import Behaviour
 
 THROUGH_THE_SOFTMAX = {"d_query", "d_key", "d_a_k"}
 # Each of these is a matrix of pairs times an input. With the identity there, the matrix shows.

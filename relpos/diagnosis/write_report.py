@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from itertools import chain
 from textwrap import indent
 
-from .catalogue import CONVENTIONS, MISTAKES, forms, names
-from .comparing import side_by_side
-from .matching import Match, Model
-from .probing import NAMES, Probe, small_probes
-from .running import NOT_WRITTEN, TOLERANCE, Behaviour, Function, Kind, Outcome
-from .sizes import size_facts
-from .stages import STAGES
+from .choose_inputs import NAMES, Probe, small_probes
+from .compare_arrays import side_by_side
+from .known_mistakes import CONVENTIONS, MISTAKES, forms, names
+from .locate_fault import STAGES, size_facts
+from .name_mistakes import Match, Model
+from .run_function import NOT_WRITTEN, TOLERANCE, Behaviour, Function, Kind, Outcome
 
 
 @dataclass(frozen=True, repr=False)

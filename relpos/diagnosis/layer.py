@@ -7,17 +7,25 @@ from inspect import Parameter, signature
 
 import numpy as np
 
-from . import findings
-from .catalogue import FORWARD, LAYER, LAYER_FORMS, names, read_intended
-from .comparing import listed
-from .faulty_layer import model
-from .findings import Diagnosis
-from .judge_forward import describe_attention, match_attention
-from .layer_probing import CAUSAL, MANY_TOKENS, ONE_CACHED, SEVERAL_CACHED, LayerProbe, layer_probes
-from .matching import Match, candidates, match
-from .probing import LONG, Probe
-from .running import Behaviour, Function, Kind, Outcome, observe
-from .stages import STAGES, first_failure
+from . import write_report as report
+from .choose_inputs import (
+    CAUSAL,
+    LONG,
+    MANY_TOKENS,
+    ONE_CACHED,
+    SEVERAL_CACHED,
+    LayerProbe,
+    Probe,
+    layer_probes,
+)
+from .compare_arrays import listed
+from .head import describe_attention, match_attention
+from .imitate_mistakes import imitate_layer
+from .known_mistakes import FORWARD, LAYER, LAYER_FORMS, names, read_intended
+from .locate_fault import STAGES, first_failure
+from .name_mistakes import Match, candidates, match
+from .run_function import Behaviour, Function, Kind, Outcome, observe
+from .write_report import Diagnosis
 
 MAY_BE_REFUSED = {ONE_CACHED, SEVERAL_CACHED, MANY_TOKENS}
 
@@ -58,7 +66,7 @@ def diagnose_layer(
 
     head = match_attention(partial(_one_head, yours, per_head), meant.difference(LAYER))
     stage, found = describe_attention("one head", head)
-    notes = findings.remarks("one head", head)
+    notes = report.remarks("one head", head)
     if not head.explained or "unclipped" in head.mistakes:
         tables = "(heads, 2k + 1, d)" if per_head else "(2k + 1, d), as per_head is false"
         notes.append(f"only one head of one sequence was tried so far, with tables of {tables}")
@@ -68,22 +76,25 @@ def diagnose_layer(
     short, long = layer_probes(per_head, "mask" in options, "causal" in options, k)
     extra = meant.intersection(LAYER)
     tried = (head.closest | on for on in candidates(LAYER_FORMS, extra))
-    result = match(yours, model, tried, head.closest | extra, short, long)
+    result = match(yours, imitate_layer, tried, head.closest | extra, short, long)
     result.unexplained += [x for x in result.refused if MAY_BE_REFUSED.isdisjoint(x[0].features)]
 
     found = [] if head.ok else found
-    found += findings.verdicts("layer", result, partial(_where_it_shows, result))
+    found += report.verdicts("layer", result, partial(_where_it_shows, result))
     if result.unexplained:
         found.append(_describe(result))
     if result.ok:
         flag = ", per_head=True" if per_head else ""
-        found += findings.conventions(head, "diagnose_layer", layer, options=flag)
+        found += report.conventions(head, "diagnose_layer", layer, options=flag)
         notes += _notes(result, options, per_head)
     else:
-        stages = {stage, first_failure(result.yours, partial(model, meant), result.judged)[0]}
+        stages = {
+            stage,
+            first_failure(result.yours, partial(imitate_layer, meant), result.judged)[0],
+        }
         stage = next((name for name in STAGES if name in stages), None)
     ok = head.ok and result.ok
-    found = [findings.correct("layer", result)] if ok else found
+    found = [report.correct("layer", result)] if ok else found
     return Diagnosis(ok, names(head.mistakes + result.mistakes), notes, found, stage)
 
 
@@ -111,7 +122,11 @@ def _simplest(probes: Iterable[LayerProbe]) -> list[str]:
 
 def _where_it_shows(result: Match, mistake: str) -> str:
     fixed = result.closest - {mistake}
-    shown = (p for p, _ in result.seen if not model(fixed, p).matches(model(result.closest, p)))
+    shown = (
+        p
+        for p, _ in result.seen
+        if not imitate_layer(fixed, p).matches(imitate_layer(result.closest, p))
+    )
     return f"it shows with: {'; or '.join(_simplest(shown))}"
 
 
@@ -119,23 +134,25 @@ def _describe(result: Match) -> str:
     """The paragraph for a fault that has no name: which features break the layer, and where."""
     first, *others = _simplest(p for p, _ in result.unexplained)
     p, outcome = result.unexplained[0]
-    facts = findings.changed_inputs(result)
-    expected = model(result.closest, p)
+    facts = report.changed_inputs(result)
+    expected = imitate_layer(result.closest, p)
     if outcome.arrays and not expected.problem:
         wrong = outcome.wrong_entries(expected)[0].reshape(*p.query.shape[:2], p.heads, -1)
         for axis, name in enumerate(["sequences", "queries", "heads"]):
             if (count := wrong.shape[axis]) > 1:
                 at = np.unique(np.nonzero(wrong)[axis])
                 facts.append(f"wrong {name}: {listed(at) if len(at) < count else 'all'}")
-        if stage := first_failure(result.yours, partial(model, result.closest), [(p, outcome)])[0]:
+        if stage := first_failure(
+            result.yours, partial(imitate_layer, result.closest), [(p, outcome)]
+        )[0]:
             facts.append(f'the first stage that fails is "{stage}": {STAGES[stage].symptom}')
     if p.mask is not None and len(p.mask[0]) < LONG:
         facts.append(f"the mask was {p.mask.astype(int).tolist()}, as booleans")
-    return findings.paragraph(
+    return report.paragraph(
         f"layer: wrong with {first}",
         *(f"and with {features}" for features in others),
         "this may follow from what is named above" if result.mistakes else "",
-        findings.measured(p, filter(None, [outcome.problem, *facts])),
+        report.measured(p, filter(None, [outcome.problem, *facts])),
     )
 
 

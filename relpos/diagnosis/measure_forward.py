@@ -9,10 +9,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..arguments import Array
-from .comparing import close, listed, multiple, relation, side_by_side
-from .probing import Probe
-from .running import Behaviour
-from .stages import at_stage
+from .choose_inputs import Probe
+from .compare_arrays import close, listed, multiple, relation, side_by_side
+from .locate_fault import at_stage
+from .run_function import Behaviour
 
 NONE, SEVERAL = -1, -2  # in an index matrix, for a pair that does not use exactly one row
 

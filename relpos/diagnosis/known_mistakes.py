@@ -1,6 +1,6 @@
 """The mistakes that have names: what each is, how to fix it, and the forms it takes.
 
-A form is a set of switches for `faulty.py`. The list may grow; a name never changes.
+A form is a set of switches for `imitate_mistakes.py`. The list may grow; a name never changes.
 """
 
 from collections.abc import Iterable

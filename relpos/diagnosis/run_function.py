@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 
 from ..arguments import Array, numbers
-from .probing import GRADIENTS, NAMES
+from .choose_inputs import GRADIENTS, NAMES
 
 Function = Callable[..., Any]
 Shapes = dict[str, tuple[int, ...]]
