@@ -8,14 +8,15 @@ from typing import Any
 
 import numpy as np
 import torch
+from relpos.nn.adam import BETA_1, BETA_2, EPSILON
 from timing import assert_equal, medians, use_threads
 from torch_models import Twin
 
-from relpos.nn import character_task
-from relpos.nn.adam import BETA_1, BETA_2, EPSILON, Adam
+from relpos.nn import tasks
 from relpos.nn.characters import CharacterModel
 from relpos.nn.config import Config
 from relpos.nn.parameter import parameters
+from relpos.nn.training import Adam
 from relpos.studies.translation.translator import Translator, padded
 
 RATE = 1e-5  # so small that the model stays as it began, however long it is timed
@@ -76,7 +77,7 @@ def cells(ms: dict[str, float]) -> str:
 
 def main() -> None:
     rng = np.random.default_rng(0)
-    characters = next(character_task.batches(rng.integers(60, size=10_000), rng))
+    characters = next(tasks.batches(rng.integers(60, size=10_000), rng))
     sentences = tuple(padded(rng.integers(3, 4000, (64, 15)).tolist()) for _ in range(2))
     print("| model | threads | our step, ms | ÷ PyTorch | ÷ ours without positions |")
     print("|---" * 5 + "|")

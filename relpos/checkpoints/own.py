@@ -3,11 +3,11 @@
 import numpy as np
 
 from ..arguments import Array
-from ..nn.character_task import BATCH, LENGTH
 from ..nn.characters import CharacterModel
 from ..nn.readout import effects
 from ..nn.schemes.shaw import Shaw
 from ..nn.schemes.t5 import T5, bias_by_offset
+from ..nn.tasks import BATCH, LENGTH
 from .record import Tables
 
 

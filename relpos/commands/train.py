@@ -14,9 +14,9 @@ from ..files import replacing, writable_folder, write_json
 from ..gallery import learned
 from ..gallery.saving import save_figure
 from ..nn import readout
-from ..nn.character_task import LENGTH, baseline, hidden_places, split
 from ..nn.characters import CharacterModel
 from ..nn.schemes import SCHEMES
+from ..nn.tasks import LENGTH, baseline, hidden_places, split
 from ..studies.study import Record, versions
 from ..text import read_text, standard_library_english
 

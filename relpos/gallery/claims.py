@@ -2,7 +2,7 @@
 
 from matplotlib.figure import Figure
 
-from ..nn.character_task import LENGTH
+from ..nn.tasks import LENGTH
 from ..studies.study import Record
 from .comparison import Comparison, corpus
 from .differences import against_baseline

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from .. import plot
-from ..nn.character_task import LENGTH
 from ..nn.schemes import SCHEMES
+from ..nn.tasks import LENGTH
 from ..plot import style
 from ..plot.pairs import terms
 from ..plot.tables import row_lines

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
-from ..nn.character_task import LENGTH
+from ..nn.tasks import LENGTH
 from ..studies.pointer import ROLE_NAMES
 from ..studies.study import Record, load_results, measured
 from ..studies.verdicts import compare, scores

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..nn.character_task import LENGTH
+from ..nn.tasks import LENGTH
 from ..plot import style
 from ..studies.study import Record, measured
 from ..studies.verdicts import scores

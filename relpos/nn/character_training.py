@@ -12,11 +12,11 @@ import numpy as np
 from ..arguments import integer
 from ..text import standard_library_english
 from . import schemes
-from .character_task import batches, given_text, split
 from .characters import CharacterModel
 from .config import Config
 from .schemes.checked import Checked
 from .schemes.interface import MakeScheme
+from .tasks import batches, given_text, split
 from .training import fit
 
 STEPS, LEARNING_RATE = 1200, 1e-2

@@ -8,11 +8,11 @@ from numpy.random import Generator
 
 from ..arguments import Array, integer
 from ..attention.records import Cache
-from .character_task import BATCH, LENGTH, given_text, hidden_places, normalise
 from .config import Config
 from .encoder import Encoder
 from .layers import Embedding, Linear, cross_entropy
 from .multihead import Trace
+from .tasks import BATCH, LENGTH, given_text, hidden_places, normalise
 
 
 class CharacterModel:

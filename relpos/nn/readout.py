@@ -9,11 +9,11 @@ import numpy as np
 from ..arguments import Array
 from ..attention.positions import sum_by_row
 from ..attention.records import Cache
-from .character_task import LENGTH, hidden_places
 from .characters import CharacterModel
 from .multihead import Call
 from .schemes.interface import NoPositions
 from .schemes.shaw import Shaw
+from .tasks import LENGTH, hidden_places
 
 
 def describe(model: CharacterModel) -> list[dict[str, Array]]:

@@ -1,14 +1,45 @@
-"""The training loop, for any model that has a `loss`."""
+"""The training loop, for any model that has a `loss`.
 
-from collections.abc import Iterator
+Its optimiser is Adam, with the paper's constants and a learning rate that warms up and then decays.
+"""
+
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from numpy.random import Generator
 from tqdm import tqdm
 
 from ..arguments import NotFinite
-from .adam import Adam
-from .parameter import parameters
+from .parameter import Parameter, parameters
+
+BETA_1, BETA_2, EPSILON = 0.9, 0.98, 1e-9
+WARM_UP = 0.1  # the share of the steps over which the rate rises
+
+
+class Adam:
+    def __init__(self, parameters: Iterable[Parameter], peak_rate: float, steps: int) -> None:
+        self.peak_rate, self.steps, self.taken = peak_rate, steps, 0
+        self.parameters = list(parameters)
+        self.means = [np.zeros_like(p.value) for p in self.parameters]
+        self.squares = [np.zeros_like(p.value) for p in self.parameters]
+
+    def rate(self, step: int) -> float:
+        """A straight line up to the peak, and another down to zero just after the last step."""
+        warm_up = max(1, round(WARM_UP * self.steps))
+        rise, fall = step / warm_up, (self.steps + 1 - step) / (self.steps + 1 - warm_up)
+        return self.peak_rate * max(0, min(rise, fall))
+
+    def step(self) -> None:
+        """Move every parameter against its gradient, and clear the gradient."""
+        self.taken += 1
+        # The running means start at zero, which makes them too small at first by these factors.
+        bias_1, bias_2 = 1 - BETA_1**self.taken, (1 - BETA_2**self.taken) ** 0.5
+        rate = self.rate(self.taken) * bias_2 / bias_1
+        for p, mean, square in zip(self.parameters, self.means, self.squares, strict=True):
+            mean += (1 - BETA_1) * (p.grad - mean)
+            square += (1 - BETA_2) * (p.grad * p.grad - square)
+            p.value -= rate * mean / (np.sqrt(square) + EPSILON * bias_2)
+            p.grad.fill(0)
 
 
 def fit(

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..nn.character_task import LENGTH, baseline, split
 from ..nn.character_training import STEPS, learn
 from ..nn.config import Config
+from ..nn.tasks import LENGTH, baseline, split
 from ..text import standard_library_english
 from .study import Record, rounded
 

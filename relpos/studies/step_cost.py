@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ..nn.character_task import batches
 from ..nn.characters import CharacterModel
 from ..nn.config import Config
 from ..nn.parameter import parameters
+from ..nn.tasks import batches
 from ..nn.training import fit
 from .length import SCHEMES
 from .study import Record, Study, rounded

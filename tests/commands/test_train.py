@@ -7,8 +7,8 @@ import pytest
 
 from relpos import nn
 from relpos.commands import train
-from relpos.nn.character_task import split
 from relpos.nn.schemes import SCHEMES
+from relpos.nn.tasks import split
 
 TEXT = "Zoé a vu le chat près du marché, et le chat a vu Zoé.\n" * 40
 

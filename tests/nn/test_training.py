@@ -3,12 +3,12 @@ import pytest
 from numpy.testing import assert_allclose
 
 from relpos import nn
-from relpos.nn import character_task
-from relpos.nn.adam import Adam
+from relpos.nn import tasks
 from relpos.nn.character_training import learn
 from relpos.nn.config import Config
 from relpos.nn.layers import dropout
 from relpos.nn.parameter import Parameter, parameters
+from relpos.nn.training import Adam
 from relpos.studies.corpora import similar_lengths
 
 TEXT = "Zoé a vu le chat près du marché, et le chat a vu Zoé.\n" * 40
@@ -55,7 +55,7 @@ def test_training_uses_its_dropout_and_measuring_does_not():
 def test_a_short_run_beats_the_baseline_at_any_length_and_reads_its_attention(capsys):
     model = nn.train(TEXT, steps=60)
     assert "60/60" in capsys.readouterr().err
-    baseline = character_task.baseline(model.encode(model.held_out))
+    baseline = tasks.baseline(model.encode(model.held_out))
     assert min(model.accuracy(), model.accuracy(100)) > baseline + 0.2
     assert [cache.weights.shape for cache in model.attention("Le  ch_t")] == [(1, 4, 7, 7)] * 2
 

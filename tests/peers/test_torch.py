@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import relpos
-from relpos.nn.adam import Adam
 from relpos.nn.layers import Parameter
+from relpos.nn.training import Adam
 
 pytestmark = pytest.mark.peers
 SHAPES = {"query": (2, 3, 6, 4), "key": (2, 3, 9, 4), "value": (2, 3, 9, 7), "bias": (3, 6, 9)}

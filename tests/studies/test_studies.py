@@ -7,7 +7,7 @@ import pytest
 from safetensors.numpy import save_file
 
 from relpos.gallery.contents import STUDIES
-from relpos.nn import character_task
+from relpos.nn import tasks
 from relpos.studies.corpora import SHA256
 from relpos.studies.runner import best_rate
 from relpos.studies.study import RECORDED, TUNING_SEED, load_results, measured
@@ -30,7 +30,7 @@ def tiny_data(tmp_path, monkeypatch):
         (tmp_path / name).write_text(text)
     save_file({"emb_rel_k": np.eye(3), "emb_rel_v": np.eye(3)}, tmp_path / "model.safetensors")
     monkeypatch.setenv("RELPOS_DATA", str(tmp_path))
-    monkeypatch.setattr(character_task, "MAX_TESTED", 256)
+    monkeypatch.setattr(tasks, "MAX_TESTED", 256)
     return tmp_path
 
 

@@ -98,7 +98,7 @@ def test_a_run_depends_on_the_model_and_the_attention_but_not_on_the_pictures(st
         root = Path(relpos.__file__).parent
         return {p.relative_to(root).as_posix() for p in sources(run) if p.is_relative_to(root)}
 
-    needed = {"studies/characters.py", "nn/adam.py", "vectorised.py", "text.py"}
+    needed = {"studies/characters.py", "nn/training.py", "vectorised.py", "text.py"}
     assert needed <= files(characters.run)
     assert not any(f.startswith(("plot", "gallery", "verify")) for f in files(characters.run))
 
