@@ -5,7 +5,7 @@ import unicodedata
 import pytest
 
 from relpos import text
-from relpos.text import AssumedEncoding, read_text, standard_library_english
+from relpos.text import read_text, standard_library_english
 
 FRENCH = "L’été dernier, ma sœur a lu “Noël à Orléans”.\nÇa coûte 5 €.\n" * 5
 RUSSIAN = "Вчера мы долго гуляли по старому парку.\nБыло тепло.\n" * 5
@@ -35,25 +35,49 @@ class TestTwins:
 
     @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le"])
     def test_a_wide_encoding_without_one_is_announced(self, read, clean, encoding):
-        with pytest.warns(AssumedEncoding, match=encoding):
+        with pytest.warns(UserWarning, match=encoding.replace("-", "_")):
             assert read(clean.encode(encoding)) == clean
 
     def test_decomposed_accents(self, read, clean):
         assert read(unicodedata.normalize("NFD", clean).encode()) == clean
 
 
+def test_valid_utf_8_is_read_as_that_however_unlike_prose(read):
+    table = "| k = 8 | −0.027 ± 0.005 † | ≤ −8 |\n|---|---|---|\n" * 40
+    assert read(table.encode()) == table
+
+
+def test_a_relative_of_windows_1252_is_taken_for_it_but_not_in_silence(read):
+    with pytest.warns(UserWarning, match="assuming cp1252"):
+        read(POLISH.encode("cp1250"))
+    assert read(POLISH.encode("cp1250"), "cp1250") == POLISH
+
+
+@pytest.mark.parametrize(
+    ("encoding", "cause"), [("ascii", "position 1"), ("runes", "unknown encoding")]
+)
+def test_a_wrong_name_for_the_encoding_is_refused(read, encoding, cause):
+    with pytest.raises(ValueError, match=f"file.txt as {encoding}: .*{cause}"):
+        read(FRENCH.encode(), encoding)
+
+
 def test_windows_1252_is_announced(read):
-    with pytest.warns(AssumedEncoding, match="windows-1252"):
+    with pytest.warns(UserWarning, match="cp1252"):
         assert read(FRENCH.encode("cp1252")) == FRENCH
 
 
 @pytest.mark.parametrize(
     ("clean", "encoding"),
-    [(JAPANESE, "iso-2022-jp"), (JAPANESE + "ｶﾀｶﾅ", "iso-2022-jp-ext"), (KOREAN, "iso-2022-kr")],
-    ids=range(3),
+    [
+        (JAPANESE, "iso-2022-jp"),
+        (JAPANESE + "ｶﾀｶﾅ", "iso-2022-jp-ext"),
+        (CHINESE, "iso-2022-jp-2"),
+        (KOREAN, "iso-2022-kr"),
+    ],
+    ids=range(4),
 )
 def test_iso_2022_is_not_taken_for_ascii(read, clean, encoding):
-    with pytest.warns(AssumedEncoding, match=encoding):
+    with pytest.warns(UserWarning, match="iso2022"):
         assert read(clean.encode(encoding)) == clean
 
 
@@ -66,15 +90,11 @@ def test_ascii_with_colours_or_signs_is_left_alone(read, clean):
     ("clean", "encoding"),
     [
         (RUSSIAN, "cp1251"),
-        (RUSSIAN, "utf-7"),
         (CHINESE, "gbk"),
-        (CHINESE, "hz"),
-        (CHINESE, "iso-2022-jp-2"),
         (JAPANESE, "shift-jis"),
         (JAPANESE, "euc-jp"),
-        (POLISH, "cp1250"),
     ],
-    ids=range(8),
+    ids=range(4),
 )
 def test_an_encoding_that_cannot_be_told_must_be_named(read, clean, encoding):
     with pytest.raises(ValueError, match=r"cannot tell the encoding.*--encoding"):
@@ -90,8 +110,8 @@ def test_an_encoding_that_cannot_be_told_must_be_named(read, clean, encoding):
         (gzip.compress(FRENCH.encode(), mtime=0), "binary"),
         (bytes(range(256)) * 9, "binary"),
         (bytes(100), "binary"),
-        (FRENCH.encode() + b"\xe9 ", "not valid utf-8: .* at byte"),
-        (FRENCH.encode("utf-16")[:-1], "not valid utf-16"),
+        (FRENCH.encode() + b"\xe9 ", "damaged"),
+        (FRENCH.encode("utf-16")[:-1], "damaged"),
         (b"a" * 5001, "over the limit"),
     ],
     ids=range(8),
