@@ -2,17 +2,26 @@
 
 import json
 import re
+import sys
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
-from .hub import Folder, open_repository
+from ..extras import require
 
 WEIGHTS = (".safetensors", ".onnx", ".npz")
 PICKLES = (".bin", ".pt", ".pth", ".ckpt", ".pkl")
 NO_PICKLES = "relpos never unpickles; convert it to safetensors"
 Wanted = Callable[[str], object]  # true for the names of the tensors to read
 Config = dict[str, Any]
+
+
+class Folder(NamedTuple):
+    """Files that may be on disk, or still to be downloaded."""
+
+    names: list[str]
+    get: Callable[[str], Path]
+    unreachable: str = ""  # why only the files of an earlier download are listed
 
 
 class Checkpoint(NamedTuple):
@@ -32,7 +41,7 @@ def locate(source: str | Path, wanted: Wanted) -> Checkpoint:
     on_hub = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", repository) and not Path(parts[0]).exists()
     if not on_hub or repository.endswith(WEIGHTS + PICKLES) or isinstance(source, Path):
         raise FileNotFoundError(f"{source} is not a file, a folder or a Hugging Face owner/name")
-    folder = open_repository(repository)
+    folder = _on_hub(repository)
     try:
         return _choose(source, folder, inside, wanted)
     except FileNotFoundError:
@@ -49,6 +58,43 @@ def _on_disk(path: Path) -> tuple[Folder, str]:
     files = [*folder.iterdir(), *root.glob("config.json")]
     names = sorted({file.relative_to(root).as_posix() for file in files})
     return Folder(names, root.joinpath), path.relative_to(root).as_posix()
+
+
+def _on_hub(repository: str) -> Folder:
+    hub = require("huggingface_hub", "checkpoints")
+
+    def download(name: str) -> Path:
+        try:
+            if not isinstance(hub.try_to_load_from_cache(repository, name), str):
+                size = hub.get_hf_file_metadata(hub.hf_hub_url(repository, name)).size or 0
+                amount = f"{size / 1e6:,.0f} MB" if size >= 1e6 else f"{size / 1e3:.0f} kB"
+                print(f"downloading {repository}/{name} ({amount})", file=sys.stderr)
+            return Path(hub.hf_hub_download(repository, name))
+        except Exception as error:  # the client's errors have no common base
+            raise OSError(f"could not download {repository}/{name}: {_cause(error)}") from None
+
+    try:
+        return Folder(sorted(hub.list_repo_files(repository)), download)
+    except Exception as error:
+        unreachable = f"could not open {repository} on Hugging Face: {_cause(error)}"
+    try:
+        root = Path(hub.snapshot_download(repository, local_files_only=True))
+    except Exception as error:
+        # We download only what we need, so the client may call the snapshot incomplete.
+        if (partial := getattr(error, "snapshot_path", None)) is None:
+            raise OSError(unreachable) from None
+        root = Path(partial)
+    names = [file.relative_to(root).as_posix() for file in root.rglob("*") if file.is_file()]
+    return Folder(sorted(names), root.joinpath, unreachable)
+
+
+def _cause(error: Exception) -> str:
+    status = getattr(getattr(error, "response", None), "status_code", None)
+    if status in (401, 403, 404):
+        return f"it does not exist, or is not public (HTTP {status})"
+    if status:
+        return f"the server answered HTTP {status}"
+    return getattr(error, "strerror", None) or f"no network connection ({type(error).__name__})"
 
 
 def _choose(source: str | Path, folder: Folder, inside: str, wanted: Wanted) -> Checkpoint:

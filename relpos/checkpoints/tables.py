@@ -6,10 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from ..arguments import Array, MaxDistance, window
+from ..nn.characters import CharacterModel
 from ..nn.saving import load
+from ..nn.schemes.shaw import Shaw
+from ..nn.schemes.t5 import T5, bias_by_offset
 from .custom import custom_tables, leads, matches
 from .families import FAMILIES, family_tables, recognise
-from .own import own_tables
 from .record import Tables
 from .sources import Checkpoint, Wanted, locate
 from .tensors import Shapes, Tensors, file_kind, read_tensors
@@ -51,6 +53,24 @@ def read_tables(
         return _read_custom(source, patterns, given, beyond)
     layers = _read_recognised(source, given)
     _check_agrees(layers, given, beyond)
+    return layers
+
+
+def own_tables(model: CharacterModel) -> list[Tables]:
+    """Empty for a scheme that stores no table by offset."""
+    layers, k = [], model.config.max_distance
+    for number, block in enumerate(model.encoder.blocks):
+        name, scheme = f"layer {number}", block.attention.positions
+        if isinstance(scheme, T5):
+            reach = (scheme.reach, scheme.reach)
+            bias = bias_by_offset(scheme.table.value, reach)
+            layers.append(Tables(name, "relpos", reach, "clip", bias=bias))
+        elif isinstance(scheme, Shaw):
+            tables = {side: table.value for side, table in scheme.tables.items()}
+            beyond = "zero" if scheme.zero_beyond else "clip"
+            layers.append(
+                Tables(name, "relpos", (k, k), beyond, tables.get("a_k"), tables.get("a_v"))
+            )
     return layers
 
 

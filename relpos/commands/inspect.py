@@ -5,18 +5,21 @@ from contextlib import ExitStack
 from itertools import groupby
 from pathlib import Path
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from .. import plot
-from ..checkpoints.own import own_tables, position_effects
+from ..arguments import Array
 from ..checkpoints.record import Tables
 from ..checkpoints.sources import locate
-from ..checkpoints.tables import read_tables
+from ..checkpoints.tables import own_tables, read_tables
 from ..checkpoints.tensors import file_kind
 from ..files import replacing, writable_folder
 from ..gallery import learned
 from ..gallery.saving import save_figure
+from ..nn.character_task import BATCH, LENGTH
 from ..nn.characters import CharacterModel
+from ..nn.readout import effects
 from ..nn.saving import load
 from ..nn.schemes import SCHEMES
 from ..plot.explorer.page import Page
@@ -77,6 +80,15 @@ def _own_model(source: str) -> CharacterModel | None:
         return None
     files = locate(source, lambda name: False).files
     return load(files[0]) if files and file_kind(files[0]) == "relpos" else None
+
+
+def position_effects(model: CharacterModel) -> list[dict[str, Array]]:
+    """What each layer's positions do to its scores and weights, whatever the scheme.
+
+    A saved model keeps no text. This reads random characters, whose content averages out.
+    """
+    tokens = np.random.default_rng(0).integers(len(model.alphabet), size=(4 * BATCH, LENGTH))
+    return [effects(call) for call in model.trace(tokens, np.zeros(tokens.shape, bool))]
 
 
 def _check_text(text: str, model: CharacterModel | None, source: str) -> None:

@@ -3,8 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import relpos
-from relpos.checkpoints.own import position_effects
 from relpos.commands import inspect
+from relpos.commands.inspect import position_effects
 from relpos.nn.characters import CharacterModel
 from relpos.nn.config import Config
 from relpos.nn.schemes import SCHEMES
