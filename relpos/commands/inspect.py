@@ -17,11 +17,11 @@ from ..checkpoints.tensors import file_kind
 from ..files import replacing, writable_folder
 from ..gallery import learned
 from ..gallery.saving import save_figure
-from ..nn.character_task import BATCH, LENGTH
 from ..nn.characters import CharacterModel
 from ..nn.readout import effects
 from ..nn.saving import load
 from ..nn.schemes import SCHEMES
+from ..nn.tasks import BATCH, LENGTH
 from ..plot.explorer.page import Page
 from .inspect_pictures import table_pictures
 
