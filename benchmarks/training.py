@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from relpos.nn.adam import BETA_1, BETA_2, EPSILON
 from timing import assert_equal, medians, use_threads
 from torch_models import Twin
 
@@ -16,7 +15,7 @@ from relpos.nn import tasks
 from relpos.nn.characters import CharacterModel
 from relpos.nn.config import Config
 from relpos.nn.parameter import parameters
-from relpos.nn.training import Adam
+from relpos.nn.training import BETA_1, BETA_2, EPSILON, Adam
 from relpos.studies.translation.translator import Translator, padded
 
 RATE = 1e-5  # so small that the model stays as it began, however long it is timed

@@ -6,6 +6,7 @@ Its optimiser is Adam, with the paper's constants and a learning rate that warms
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
 from numpy.random import Generator
 from tqdm import tqdm
 
