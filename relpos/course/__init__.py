@@ -2,7 +2,7 @@
 
 from difflib import get_close_matches
 
-from . import arrays, equations, gradients, layer, learning, relatives
+from . import electives, equations, models
 from .feedback import Feedback, Function
 from .variables import advice_on_variables
 
@@ -10,7 +10,7 @@ __all__ = ["check"]
 
 CHECKS = {
     exercise.__name__: exercise
-    for notebooks in (equations, arrays, gradients, learning, relatives, layer)
+    for notebooks in (equations, models, electives)
     for exercise in notebooks.EXERCISES
 }
 

@@ -1,12 +1,51 @@
-"""Notebooks 11 and 12: a whole layer, and rotary positions."""
+"""Notebooks 5 to 7: training the tables, a whole layer, and rotary positions."""
 
 import numpy as np
 
 from ..arguments import Array
-from ..attention.api import forward
+from ..attention.api import backward, forward
+from .equations import SIZES, attention_cases
 from .feedback import Answers, Function, compare, draw
 
 NEEDS_A_SWAP = "A reshape alone mixes up words and heads. Swap those two axes as well."
+
+
+def training_step(yours: Function) -> str:
+    def answers(
+        query: Array, key: Array, value: Array, a_k: Array, a_v: Array, target: Array, rate: float
+    ) -> Answers:
+        out, cache = forward(query, key, value, a_k, a_v)
+        grads = backward((out - target) / len(out), cache)
+
+        def step(size: float) -> tuple[Array, Array]:
+            return a_k - size * np.asarray(grads.a_k), a_v - size * np.asarray(grads.a_v)
+
+        return step(rate), [
+            (step(-rate), "That climbs the loss. Step against the gradient."),
+            (step(rate * len(out)), "The loss is a mean over the n positions, so divide by n."),
+            (step(rate / out.shape[1]), "Divide by the number of positions, not of entries."),
+            (step(2 * rate), "The 2 from the square cancels the 1/2 in the loss."),
+            (step(1), "Multiply the gradients by the learning rate."),
+        ]
+
+    cases = [(*case, rate) for case, rate in zip(attention_cases(), [0.5, 0.1, 0.3], strict=True)]
+    return compare(yours, cases, answers)
+
+
+def what_a_k_does(yours: Function) -> str:
+    def answers(query: Array, a_k: Array) -> Answers:
+        scale = query.shape[1] ** -0.5
+        terms = scale * query @ a_k.T
+        right = terms - terms.mean(axis=1, keepdims=True)
+        own_mean = "Each query has its own mean, which is taken over the table rows."
+        return right, [
+            (terms, "Now subtract each query's mean."),
+            (right / scale, "The scale, 1 / sqrt(d_k), is missing."),
+            (terms - terms.mean(axis=0), own_mean),
+            (terms - terms.mean(), own_mean),
+        ]
+
+    return compare(yours, [tuple(draw((n, d), (2 * k + 1, d))) for n, k, d, _ in SIZES], answers)
 
 
 def _split(x: Array, heads: int) -> Array:
@@ -114,4 +153,4 @@ def newest_scores(yours: Function) -> str:
     return compare(yours, cases, answers)
 
 
-EXERCISES = [split_heads, my_layer, my_rope, newest_scores]
+EXERCISES = [training_step, what_a_k_does, split_heads, my_layer, my_rope, newest_scores]
