@@ -7,10 +7,10 @@ python figures/refresh.py NAME ...  every table, and these figures
 import sys
 from pathlib import Path
 
+from relpos.commands.pictures import save_figure
 from relpos.gallery.contents import FIGURES
 from relpos.gallery.explorer import screenshot
 from relpos.gallery.markdown import refreshed
-from relpos.gallery.saving import save_figure
 
 ROOT = Path(__file__).parents[1]
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 
-from diagrams import DIAGRAMS
+from relpos.studies.diagrams import DIAGRAMS
 
 HERE = Path(__file__).parent
 

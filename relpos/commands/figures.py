@@ -7,10 +7,10 @@ from tqdm import tqdm
 
 from ..files import writable_folder
 from ..gallery.contents import FIGURES, Entry
-from ..gallery.saving import save_figure
 from ..studies import runner
 from ..studies.study import Study
 from ..studies.workers import cores
+from .pictures import save_figure
 
 Plan = dict[str, tuple[Study, list[str]]]  # each study, and the settings to rerun if not all
 

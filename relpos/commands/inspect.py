@@ -16,7 +16,6 @@ from ..checkpoints.tables import own_tables, read_tables
 from ..checkpoints.tensors import file_kind
 from ..files import replacing, writable_folder
 from ..gallery import learned
-from ..gallery.saving import save_figure
 from ..nn.characters import CharacterModel
 from ..nn.readout import effects
 from ..nn.saving import load
@@ -24,6 +23,7 @@ from ..nn.schemes import SCHEMES
 from ..nn.tasks import BATCH, LENGTH
 from ..plot.explorer.page import Page
 from .inspect_pictures import table_pictures
+from .pictures import save_figure
 
 FILES = (
     "tables.png",

@@ -6,19 +6,22 @@ from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import numpy as np
+from matplotlib.figure import Figure
 
 from .. import nn, plot
 from ..arguments import Array
 from ..files import replacing, writable_folder, write_json
 from ..gallery import learned
-from ..gallery.saving import save_figure
 from ..nn import readout
 from ..nn.characters import CharacterModel
 from ..nn.schemes import SCHEMES
 from ..nn.tasks import LENGTH, baseline, hidden_places, split
+from ..plot import style
 from ..studies.study import Record, versions
 from ..text import read_text, standard_library_english
+from .pictures import save_figure
 
 FILES = ("model.npz", "metrics.json", "tables.png", "attention.png", "training.png", "explore.html")
 LENGTHS = (32, 128, 512)
@@ -75,7 +78,7 @@ def run(
     figures = {
         "tables.png": learned.positions(readout.describe(model), summary),
         "attention.png": learned.attention([cache.weights[0] for cache in caches], shown),
-        "training.png": learned.training(model.losses, metrics["accuracy"], metrics["baseline"]),
+        "training.png": _training_figure(model.losses, metrics["accuracy"], metrics["baseline"]),
     }
     page = plot.explore(caches, shown, caption=f"{summary}. Each _ is a hidden character.")
     with ExitStack() as stack:  # an earlier run's files stay until all the new ones are ready
@@ -98,3 +101,24 @@ def _report(model: CharacterModel, sequences: Array, hide: Array, metrics: Recor
     filled[hide] = model(sequences, hide)[0].argmax(axis=1)
     for rows in zip(np.where(hide, model.hidden, sequences), filled, sequences, strict=True):
         print("\n  given   {}\n  filled  {}\n  true    {}".format(*map(model.decode, rows)))
+
+
+def _training_figure(losses: list[float], accuracy: dict[str, float], baseline: float) -> Figure:
+    figure, (left, right) = plt.subplots(1, 2, figsize=(10, 3.8), layout="constrained")
+    steps, parts = np.arange(1, len(losses) + 1), min(len(losses), 40)
+    means = [[part.mean() for part in np.array_split(values, parts)] for values in (steps, losses)]
+    left.plot(steps, losses, color=style.MASKED, linewidth=0.6, label="each step")
+    left.plot(*means, ".-", color=style.BOTH, label="local mean")
+    left.set(xlabel="step", ylabel="training loss (nats a hidden character)")
+    right.bar_label(
+        right.bar(list(accuracy), list(accuracy.values()), 0.6, color=style.BOTH), fmt="%.2f"
+    )
+    right.axhline(baseline, color=style.NEITHER, linestyle="--", label="commonest character")
+    right.set(xlabel="sequence length", ylabel="held-out accuracy", ylim=(0, 1))
+    for ax in (left, right):
+        ax.legend(frameon=False)
+        ax.spines[["top", "right"]].set_visible(False)
+    longest, score = list(accuracy.items())[-1]
+    title = f"Trained at length {LENGTH}, it is right {score:.0%} of the time at length {longest}"
+    figure.suptitle(title, fontsize="x-large")
+    return figure

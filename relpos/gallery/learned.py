@@ -76,27 +76,6 @@ def attention(weights: ArrayLike, tokens: Sequence[str]) -> Figure:
     return figure
 
 
-def training(losses: list[float], accuracy: dict[str, float], baseline: float) -> Figure:
-    figure, (left, right) = plt.subplots(1, 2, figsize=(10, 3.8), layout="constrained")
-    steps, parts = np.arange(1, len(losses) + 1), min(len(losses), 40)
-    means = [[part.mean() for part in np.array_split(values, parts)] for values in (steps, losses)]
-    left.plot(steps, losses, color=style.MASKED, linewidth=0.6, label="each step")
-    left.plot(*means, ".-", color=style.BOTH, label="local mean")
-    left.set(xlabel="step", ylabel="training loss (nats a hidden character)")
-    right.bar_label(
-        right.bar(list(accuracy), list(accuracy.values()), 0.6, color=style.BOTH), fmt="%.2f"
-    )
-    right.axhline(baseline, color=style.NEITHER, linestyle="--", label="commonest character")
-    right.set(xlabel="sequence length", ylabel="held-out accuracy", ylim=(0, 1))
-    for ax in (left, right):
-        ax.legend(frameon=False)
-        ax.spines[["top", "right"]].set_visible(False)
-    longest, score = list(accuracy.items())[-1]
-    title = f"Trained at length {LENGTH}, it is right {score:.0%} of the time at length {longest}"
-    figure.suptitle(title, fontsize="x-large")
-    return figure
-
-
 def recorded_tables(results: Record) -> Figure:
     return positions(first_run(results)["layers"], SCHEMES["shaw"].summary)
 

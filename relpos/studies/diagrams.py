@@ -1,35 +1,37 @@
-"""The course's diagrams, which `refresh.py` draws into the notebooks."""
+"""The course's diagrams, for its notebooks and for slides."""
 
 import matplotlib.pyplot as plt
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.text import Text
 
-from relpos.plot.style import A_K, A_V, BOTH, CONTENT, NEITHER
+from ..plot.style import A_K, A_V, BOTH, CONTENT, NEITHER
 
 
-def canvas(width, height):
+def canvas(width: float, height: float) -> tuple[Figure, Axes]:
     figure, ax = plt.subplots(figsize=(width, height), layout="constrained")
     ax.set(xlim=(0, width), ylim=(0, height))
     ax.set_axis_off()
     return figure, ax
 
 
-def box(ax, x, y, text, colour=BOTH):
+def box(ax: Axes, x: float, y: float, text: str, colour: str = BOTH) -> Text:
     frame = {"boxstyle": "round,pad=0.35", "fc": "white", "ec": colour}
     return ax.text(x, y, text, ha="center", va="center", bbox=frame)
 
 
-def arrow(ax, start, end, bend=0.0):
+def arrow(ax: Axes, start: Text, end: Text) -> None:
     """From the edge of one box to the edge of another."""
     look = {
         "arrowstyle": "-|>",
         "color": NEITHER,
         "patchA": start.get_bbox_patch(),
         "patchB": end.get_bbox_patch(),
-        "connectionstyle": f"arc3,rad={bend}",
     }
     ax.annotate("", end.get_position(), start.get_position(), arrowprops=look)
 
 
-def graph():
+def graph() -> Figure:
     """What feeds what in the forward pass."""
     figure, ax = canvas(6, 4.4)
     key = box(ax, 0.6, 4.05, "key\n(n, d_k)", CONTENT)
@@ -63,7 +65,7 @@ def graph():
     return figure
 
 
-def layer():
+def layer() -> Figure:
     """One multi-head layer, and the two places where positions enter it."""
     figure, ax = canvas(6, 5.4)
     x = box(ax, 3, 5.2, "x   (n, width)")

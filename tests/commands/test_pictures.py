@@ -3,7 +3,7 @@ import warnings
 import matplotlib.pyplot as plt
 import pytest
 
-from relpos.gallery.saving import save_figure
+from relpos.commands.pictures import save_figure
 
 
 def test_missing_glyphs_make_one_warning(tmp_path):
