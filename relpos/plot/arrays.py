@@ -5,14 +5,32 @@ from typing import Any
 import numpy as np
 
 from ..arguments import Array, numbers
-from ..attention.records import Cache
+from ..attention.records import BlockedCache, Cache
 
 MASKING = -5000  # additive masks are lower: -1e4, -1e9, or the lowest number of their dtype
 
 
+def is_cache(given: object) -> bool:
+    """Also true of the named tuples from `loops.py` and `vectorised.py`, wherever those are."""
+    return type(given).__name__ == "Cache"
+
+
+def checked_cache(given: object) -> Cache:
+    """Return `given` if it is a cache that can be drawn, or say how to get one."""
+    if isinstance(given, Cache):
+        return given
+    if isinstance(given, BlockedCache):
+        got = 'that of method="blocked", which keeps no scores; use method="vectorised"'
+    elif is_cache(given):
+        got = f"that of {type(given).__module__}.forward; give relpos.forward the same arrays"
+    else:
+        got = f"{type(given).__name__}. For weights alone, use plot.heads"
+    raise TypeError(f"a cache must be the second result of relpos.forward, got {got}")
+
+
 def real(name: str, given: Any) -> Array:
     """Return `given` as a real array, with NaN wherever it is a masked entry of an ``np.ma``."""
-    if isinstance(given, Cache):
+    if is_cache(given):
         raise TypeError(f"{name} must be an array, got a cache; pass its .weights or .scores")
     if np.ma.isMaskedArray(given):
         values = real(name, given.filled(0))

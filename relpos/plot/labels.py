@@ -1,21 +1,68 @@
-"""The names of the queries and the keys, along the sides of a map."""
+"""The names of the queries and the keys: from tokens, to text, to labels along a map's sides."""
 
-import unicodedata
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import matplotlib as mpl
 import numpy as np
+from matplotlib import font_manager
 from matplotlib.axes import Axes
+from matplotlib.font_manager import FontProperties
 
 from ..arguments import Array, first_query
-from .fonts import drawable
 from .style import signed_text, text_width, token_ticks
 
-Tokens = Sequence[object] | None
+Tokens = Iterable[object] | None
 MOST_LABELLED = 64  # rows or columns; more are left as numbers
 LONGEST = 20  # letters of one name
 LINE, LETTER = 0.1, 0.085  # inches
+PLACEHOLDERS = ("lastresort", "adobeblank")  # fonts that claim every character, and draw none
+
+
+def token_names(name: str, tokens: object, count: int, sequences: int = 1) -> list[list[str]]:
+    """Return `count` printable names for each sequence, or refuse `tokens` by name."""
+    items = _plain(tokens)
+    if isinstance(tokens, bytes) and len(tokens) == count:  # a model that reads bytes
+        items = [bytes([byte]) for byte in tokens]
+    # A set has no order, and a tokenizer's dict would give the names of its fields.
+    if isinstance(items, set | frozenset | Mapping) or not np.iterable(items):
+        raise TypeError(f"{name} must be a list of names, got {type(tokens).__name__}")
+    hint = "; a string is read a character at a time" if isinstance(items, str) else ""
+    items = list(map(_plain, items))
+    lists = list | tuple | range if len(items) == sequences else list  # a tuple can be one name
+    nested = items and all(isinstance(item, lists) for item in items)
+    batch = items if nested else [items] * sequences
+    if len(batch) != sequences:
+        raise ValueError(f"{name} has {len(batch)} lists of names for {sequences} sequence(s)")
+    side = "keys" if name == "tokens" else "queries"
+    for row in batch:
+        if len(row) != count:
+            raise ValueError(
+                f"{name} name the {side}: got {len(row)} tokens for {count} {side}{hint}"
+            )
+    return [["".join(map(_printable, str(_plain(token)))) for token in row] for row in batch]
+
+
+def _plain(given: Any) -> Any:
+    """Any framework's tensor becomes lists and Python's own values, and bytes become text."""
+    if hasattr(given, "tolist"):
+        given = given.tolist()
+    elif hasattr(given, "__array__"):
+        given = np.asarray(given).tolist()
+    return given.decode(errors="backslashreplace") if isinstance(given, bytes) else given
+
+
+def _printable(character: str) -> str:
+    if character.isprintable() or character in "\u200c\u200d":  # these shape emoji and Persian
+        return character.replace(" ", "␣")
+    return ascii(character)[1:-1]
+
+
+def named_after_keys(keys: list[str], first: int, n_q: int) -> list[str]:
+    """Each query takes the name of the key that it sits at, or else its position."""
+    return [keys[i] if 0 <= i < len(keys) else str(i) for i in range(first, first + n_q)]
 
 
 @dataclass(frozen=True)
@@ -63,8 +110,8 @@ def pair_labels(
 ) -> Labels:
     """Without `query_tokens`, a query is named after the key that it sits at, or its position."""
     n_q, n_k = shape
-    keys = _names("tokens", tokens, n_k, "keys")
-    queries = _names("query_tokens", query_tokens, n_q, "queries")
+    keys = [] if tokens is None else token_names("tokens", tokens, n_k)[0]
+    queries = [] if query_tokens is None else token_names("query_tokens", query_tokens, n_q)[0]
     if keys and not queries and n_q > n_k and query_start is None:
         raise ValueError(
             f"tokens name the {n_k} keys, and there are {n_q} queries; name those with "
@@ -73,38 +120,11 @@ def pair_labels(
     unplaced = query_start is None and (bool(queries) or n_q > n_k)
     first = 0 if unplaced else first_query(n_q, n_k, query_start)
     if keys and not queries:
-        queries = [keys[i] if 0 <= i < n_k else str(i) for i in range(first, first + n_q)]
+        queries = named_after_keys(keys, first, n_q)
     queries, keys = (names if len(names) <= MOST_LABELLED else [] for names in (queries, keys))
-    texts, fonts = drawable([_shortened(name) for name in queries + keys])
+    texts, fonts = _drawable([_shortened(name) for name in queries + keys])
     texts = [_shortened(text) for text in texts]  # a character's code is longer than it
     return Labels(texts[: len(queries)], texts[len(queries) :], first, fonts)
-
-
-def as_list(name: str, tokens: Any) -> list[Any]:
-    """A set has no order, and a tokenizer's dict would give the names of its fields."""
-    if isinstance(tokens, set | frozenset | Mapping) or not np.iterable(tokens):
-        raise TypeError(f"{name} must be a list of names, got {type(tokens).__name__}")
-    return list(tokens.tolist() if hasattr(tokens, "tolist") else tokens)
-
-
-def _names(name: str, tokens: Any, count: int, side: str) -> list[str]:
-    if tokens is None:
-        return []
-    given = as_list(name, tokens)
-    if len(given) == 1 and isinstance(given[0], list):  # a batch of one sentence
-        given = given[0]
-    if len(given) != count:
-        hint = "; a string is read a character at a time" if isinstance(tokens, str) else ""
-        raise ValueError(
-            f"{name} name the {side}: got {len(given)} tokens for {count} {side}{hint}"
-        )
-    return ["".join(map(_visible, str(token))) for token in given]
-
-
-def _visible(character: str) -> str:
-    if unicodedata.category(character) == "Cc":
-        return repr(character)[1:-1]
-    return "␣" if character == " " else character
 
 
 def _shortened(text: str) -> str:
@@ -113,3 +133,41 @@ def _shortened(text: str) -> str:
         return text
     end = (LONGEST - 1) * len(text) // text_width(text) // 2
     return f"{text[:end]}…{text[-end:]}"
+
+
+def _drawable(texts: list[str]) -> tuple[list[str], list[str]]:
+    """Return the texts, and the font families to draw them in, the configured ones first.
+
+    A character that no installed font has is written as its code, with one warning.
+    """
+    families, missing = list(mpl.rcParams["font.family"]), set("".join(texts))
+    for family in families:
+        missing -= _glyphs(font_manager.findfont(FontProperties(family=[family])), missing)
+    offers = {
+        font.name: _glyphs(font.fname, missing)
+        for font in font_manager.fontManager.ttflist
+        if missing
+        and (font.style, font.weight) in [("normal", 400), ("normal", 500)]
+        and not font.name.lower().replace(" ", "").lstrip(".").startswith(PLACEHOLDERS)
+    }
+    for family in sorted(offers, key=lambda f: (-len(offers[f]), "Sans" not in f, "Mono" in f, f)):
+        if offers[family] & missing:
+            families.append(family)
+            missing -= offers[family]
+    codes = {ord(character): ascii(character)[1:-1] for character in sorted(missing)}
+    if codes:
+        warnings.warn(
+            f"no installed font has {len(codes)} of the tokens' characters, so they are drawn as "
+            f"codes, such as {next(iter(codes.values()))}; install a font that has them (Noto has "
+            f"most scripts), delete fontlist-*.json in {mpl.get_cachedir()}, and restart Python",
+            stacklevel=4,
+        )
+    return [text.translate(codes) for text in texts], families
+
+
+def _glyphs(font_file: str, wanted: set[str]) -> set[str]:
+    try:
+        font = font_manager.get_font(font_file)
+    except (OSError, RuntimeError):  # removed since matplotlib listed it, or unreadable
+        return set()
+    return {character for character in wanted if font.get_char_index(ord(character))}

@@ -17,7 +17,7 @@ from ..arguments import MaxDistance, booleans, integer, per_pair, row_index, win
 from ..attention.positions import offsets
 from ..attention.records import Cache
 from . import style
-from .arrays import checked, layers_of_heads, unbatched, without_masked
+from .arrays import checked, checked_cache, layers_of_heads, unbatched, without_masked
 from .grid import Chosen, choose, grid
 from .labels import Tokens, pair_labels
 from .style import axes, heat_map, largest
@@ -134,8 +134,9 @@ def heads(
     numbers. The tokens are those of `attention`.
     """
     every = layers_of_heads(weights)
-    # The first axis of a PyTorch tensor is as likely to be the batch, unless `layers` says so.
-    layer_title = "weights[{}]" if hasattr(weights, "detach") and layers is None else "layer {}"
+    # The first axis of a framework's tensor is as likely to be the batch, unless `layers` says so.
+    by_layer = isinstance(weights, np.ndarray | Sequence) or layers is not None
+    layer_title = "layer {}" if by_layer else "weights[{}]"
     layer_numbers, layer_names = choose("layers", layers, every.shape[0], layer_title)
     head_numbers, head_names = choose("heads", heads, every.shape[1], "head {}")
     maps = without_masked(np.stack([every[at] for at in product(layer_numbers, head_numbers)]))
@@ -156,12 +157,7 @@ def decomposition(
     at: int | tuple[int, ...] = (),
 ) -> Figure:
     """Draw content + position = scores, and the weights; `at` picks one head of the cache."""
-    if not isinstance(cache, Cache):
-        raise TypeError(
-            'cache must be the second result of relpos.forward, by any method but "blocked", '
-            f"which keeps no scores; got {type(cache).__name__}"
-        )
-    leading = cache.scores.shape[:-2]
+    leading = checked_cache(cache).scores.shape[:-2]
     at = tuple(integer("at", i) for i in (at if isinstance(at, tuple | list) else [at]))
     if not at and set(leading) == {1}:  # there is only one head
         at = (0,) * len(leading)

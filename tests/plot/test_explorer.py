@@ -9,7 +9,7 @@ import pytest
 import relpos
 from relpos import plot
 from relpos.gallery.explorer import recorded
-from relpos.plot.explorer import checks
+from relpos.plot.explorer import contents
 from relpos.studies.study import load_results
 
 
@@ -96,7 +96,7 @@ def test_the_names_of_the_keys_in_a_batch(tokens, expected):
         ([cache(n_q=256, n_k=256)] * 30, None, ValueError, "stops at 40 MB; give it fewer layers"),
         (cache(), ["a"], ValueError, "got 1 tokens for 5 keys"),
         (cache(), "one two three four five", ValueError, "a character at a time"),
-        (cache(3, 1), [list("abcde")] * 2, ValueError, "2 lists of names for 3 sequences"),
+        (cache(3, 1), [list("abcde")] * 2, ValueError, "2 lists of names for 3 sequence"),
         (cache(), 5, TypeError, "tokens must be a list of names"),
     ],
 )
@@ -108,7 +108,7 @@ def test_refusals(caches, tokens, error, message):
 @pytest.mark.parametrize("rows", [0, 17, 79])
 def test_no_page_has_more_numbers_than_the_limit_allows(rng, monkeypatch, rows):
     given = cache(4, n_q=40, n_k=40, rows=rows, bias=rng.standard_normal((4, 40, 40)))
-    monkeypatch.setattr(checks, "MOST_BYTES", sum(map(len, data(plot.explore(given))["arrays"])))
+    monkeypatch.setattr(contents, "MOST_BYTES", sum(map(len, data(plot.explore(given))["arrays"])))
     with pytest.raises(ValueError, match="the page could take"):
         plot.explore(given)
 

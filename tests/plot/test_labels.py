@@ -10,6 +10,7 @@ from numpy.testing import assert_array_equal
 
 import relpos
 from relpos import plot
+from relpos.plot.labels import token_names
 
 SOURCE = ["der", "Hund", "schläft", "sehr", "tief"]
 
@@ -84,6 +85,34 @@ def test_too_many_queries_to_name_are_numbered_by_their_positions():
 
 def test_token_ids_in_a_batch_of_one():
     assert labels(plot.attention(np.eye(2), np.array([[101, 102]])).xaxis) == ["101", "102"]
+
+
+class Tensor:
+    """As TensorFlow's: it becomes an array, and has no `tolist`."""
+
+    def __init__(self, values):
+        self.values = np.array(values, dtype=object)
+
+    def __array__(self, dtype=None, copy=None):
+        return self.values
+
+
+@pytest.mark.parametrize(
+    ("tokens", "expected"),
+    [
+        ([b"caf\xc3\xa9", b"\xff"], ["café", r"\xff"]),
+        (np.array([b"caf\xc3\xa9", b"a b"]), ["café", "a␣b"]),
+        (Tensor([[b"caf\xc3\xa9", b"au"]]), ["café", "au"]),
+        ([Tensor(b"caf\xc3\xa9"), np.array(7)], ["café", "7"]),
+        ("né".encode(), ["n", "é"]),
+        ("é".encode(), [r"\xc3", r"\xa9"]),
+        ([(0, 0), (0, 1)], ["(0,␣0)", "(0,␣1)"]),
+        ([("a", "b")], ["a", "b"]),
+        (["\u202e", "\ud800"], [r"\u202e", r"\ud800"]),
+    ],
+)
+def test_tokens_in_any_form_are_read_as_their_text(tokens, expected):
+    assert token_names("tokens", tokens, 2) == [expected]
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import relpos
-from relpos import plot
+from relpos import loops, plot, vectorised
 
 
 def labels(axis):
@@ -108,3 +108,11 @@ def test_bad_input_is_refused_before_a_figure_is_opened(cache, call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call(cache)
     assert plt.get_fignums() == []
+
+
+@pytest.mark.parametrize("draw", [plot.explore, plot.decomposition])
+@pytest.mark.parametrize("module", [loops, vectorised])
+def test_a_cache_from_another_forward_is_told_which_to_call(draw, module):
+    _, cache = module.forward(*np.ones((5, 3, 2)))
+    with pytest.raises(TypeError, match=f"of relpos.forward, got that of {module.__name__}.forw"):
+        draw(cache)

@@ -2,7 +2,6 @@
 
 NumPy does the attention, and the page draws it::
 
-    checks.py       which caches and tokens can make a page
     contents.py     every number that the page shows
     page.py         `explore`: puts them in `template.html`, with `style.css` and the scripts
 

@@ -1,7 +1,8 @@
 """Everything that the page shows, worked out from the caches and ready for JSON."""
 
 import base64
-from collections.abc import Iterable
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,11 +12,11 @@ from ...arguments import Array
 from ...attention.positions import offsets
 from ...attention.records import Cache
 from ...vectorised import softmax
-from ..arrays import MASKING
+from ..arrays import MASKING, checked_cache, is_cache
+from ..labels import Tokens, named_after_keys, token_names
 from ..style import offset_label
-from .checks import check_caches, check_names
 
-Tokens = Iterable[object] | None
+MOST_TOKENS, MOST_BYTES = 256, 40_000_000
 WHOLE_TABLE = 33  # of a table with more rows, only those that some pair uses are drawn
 
 
@@ -33,17 +34,16 @@ class Layer:
 
 def contents(caches: object, tokens: Tokens, query_tokens: Tokens) -> dict[str, Any]:
     """The names of the tokens, and for each layer, sequence and head, its arrays."""
-    checked = check_caches(caches)
+    checked = _checked(caches)
     *leading, n_q, n_k = checked[0].inputs.pairs
     sequences, start = list(np.ndindex(*leading[:-1])), checked[0].inputs.query_start
-    keys = check_names("tokens", range(n_k) if tokens is None else tokens, len(sequences), n_k)
+    keys = token_names("tokens", range(n_k) if tokens is None else tokens, n_k, len(sequences))
     if query_tokens is None and n_q > n_k and start == 0:  # they may be another sentence's words
         query_tokens = range(n_q)
     if query_tokens is None:
-        positions = range(start, start + n_q)
-        queries = [[names[i] if 0 <= i < n_k else str(i) for i in positions] for names in keys]
+        queries = [named_after_keys(names, start, n_q) for names in keys]
     else:
-        queries = check_names("query_tokens", query_tokens, len(sequences), n_q)
+        queries = token_names("query_tokens", query_tokens, n_q, len(sequences))
 
     arrays: dict[str, int] = {}  # each is stored once, however many heads share it
     layers = []
@@ -59,6 +59,57 @@ def contents(caches: object, tokens: Tokens, query_tokens: Tokens) -> dict[str, 
         "layers": layers,
         "arrays": list(arrays),
     }
+
+
+def _checked(given: object) -> list[Cache]:
+    """Return the caches as a list, or say why they cannot make a page."""
+    layers = given if isinstance(given, Sequence | Iterator) and not is_cache(given) else [given]
+    caches = list(map(checked_cache, layers))
+    if not caches:
+        raise ValueError("caches is empty; give one cache, or one for each layer")
+    for cache in caches:
+        if np.iscomplexobj(cache.weights):
+            raise TypeError(f"the cache must be real, got dtype {cache.weights.dtype}")
+        if not cache.weights.size:
+            raise ValueError(f"the cache has no pairs: its weights have shape {cache.inputs.pairs}")
+        if not np.isfinite(cache.weights).all():
+            raise ValueError("the cache's weights are not finite: its scores overflowed")
+        if _layout(cache) != _layout(caches[0]):
+            raise ValueError(
+                "every layer must have the same sequences, queries and keys, "
+                f"got {_layout(caches[0])}, and {_layout(cache)}; explore them one at a time"
+            )
+    _check_size(caches)
+    return caches
+
+
+def _layout(cache: Cache) -> str:
+    *leading, n_q, n_k = cache.inputs.pairs
+    batch = f" in a batch of shape {tuple(leading[:-1])}" if leading[:-1] else ""
+    return f"{n_q} queries from position {cache.inputs.query_start} on {n_k} keys{batch}"
+
+
+def _check_size(caches: list[Cache]) -> None:
+    n_q, n_k = caches[0].inputs.pairs[-2:]
+    if max(n_q, n_k) > MOST_TOKENS:
+        raise ValueError(
+            f"the explorer takes at most {MOST_TOKENS} tokens, got {max(n_q, n_k)}; "
+            "use a shorter text, or plot.attention"
+        )
+    if abs(caches[0].inputs.query_start) > 10**15:  # a browser could not count on from there
+        raise ValueError("the explorer takes a query_start of at most 10**15, either way")
+    size = 0
+    for x in (cache.inputs for cache in caches):
+        terms = 1 + len(x.given.keys() & {"a_k", "bias"})
+        rows = min(x.a_k.shape[-2], n_q + n_k if x.relations is None else n_q * n_k)
+        tables = sum(rows * x.given[name][-1] for name in x.given.keys() & {"a_k", "a_v"})
+        numbers = n_q * n_k * (1 + terms + 2**terms) + tables  # index, terms and weights
+        size += math.prod(x.pairs[:-2]) * (4 * numbers + 150)
+    if size > MOST_BYTES:
+        raise ValueError(
+            f"the page could take {math.ceil(size / 1e6):,} MB, and the explorer stops at "
+            f"{MOST_BYTES // 10**6} MB; give it fewer layers, sequences or tokens"
+        )
 
 
 def _layer(cache: Cache) -> Layer:

@@ -10,7 +10,8 @@ from string import Template
 from ...attention.records import BlockedCache, Cache
 from ...files import replacing
 from .. import style
-from .contents import Tokens, contents
+from ..labels import Tokens
+from .contents import contents
 
 SCRIPTS = ["drawing", "head", "sentence", "map", "tables", "words", "explorer"]  # joined in order
 
