@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from fnmatch import fnmatchcase
+from math import prod
+from os.path import commonprefix
 
 from ..arguments import Array, window
 from .families import ASK_FOR_WINDOW, recognise
@@ -41,7 +43,7 @@ def custom_tables(
         if beyond is None:
             notes.append("clipping is assumed (--beyond says otherwise)")
         if known := recognise(group[0]):
-            notes.append(f"without --a-k and --a-v, it would be converted as {known.family.name}'s")
+            notes.append(f"without --a-k and --a-v, it would be converted as {known[0].name}'s")
         layers.append(noted(layer, *notes))
     return layers
 
@@ -71,21 +73,15 @@ def _merged(first: str, second: str) -> tuple[str, tuple[str, ...]]:
     """The two names with * where they differ, and what each has there."""
     if first == second:
         return first, ()
-    start = _shared_start(first, second)
+    start = commonprefix([first, second])
     rests = [name.removeprefix(start) for name in (first, second)]
-    end = _shared_start(*(rest[::-1] for rest in rests))[::-1]
+    end = commonprefix([rest[::-1] for rest in rests])[::-1]
     return f"{start}*{end}", tuple(rest.removesuffix(end) for rest in rests)
-
-
-def _shared_start(first: str, second: str) -> str:
-    while not second.startswith(first):
-        first = first[:-1]
-    return first
 
 
 def leads(shapes: Shapes) -> str:
     """Say which tensors look like tables, and how to name them."""
-    possible = {n: s for n, s in shapes.items() if s is None or 2 <= len(_squeezed(s)) <= 3}
+    possible = {n: s for n, s in shapes.items() if s is None or (len(s) > 1 and prod(s[:-3]) == 1)}
     likely = [name for name in possible if TELLING.search(name)] or [
         name for name, s in possible.items() if s and s[-2] % 2 and 1 < s[-2] <= MOST_ROWS
     ]
@@ -100,10 +96,6 @@ def leads(shapes: Shapes) -> str:
         for (pattern, shape), count in groups.items()
     ]
     return f"These may be tables: {_listed(entries)}. Name yours {flags}"
-
-
-def _squeezed(shape: tuple[int, ...]) -> tuple[int, ...]:
-    return _squeezed(shape[1:]) if len(shape) > 2 and shape[0] == 1 else shape
 
 
 def _listed(entries: list[str]) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ..arguments import Array, integer, window
-from ..nn.schemes.t5 import T5_REACH, bias_by_offset
+from ..nn.schemes.t5 import T5_BUCKETS, T5_REACH, bias_by_offset
 from .record import Tables, noted
 from .sources import Config
 
@@ -34,15 +34,11 @@ def vits(layer: Stored) -> Tables:
 
 def wav2vec2_bert(layer: Stored) -> Tables:
     """Shaw's a^K, with a window that reaches further back than ahead."""
-    table, keys = (
-        layer.tables["a_k"],
-        [f"{side}_max_position_embeddings" for side in ("left", "right")],
-    )
-    if all(layer.config.get(key) is not None for key in keys):
-        sides = _setting(layer, keys[0]), _setting(layer, keys[1])
-    elif layer.given is not None:
-        sides = layer.given
-    else:
+    table, sides = layer.tables["a_k"], layer.given
+    left, right = "left_max_position_embeddings", "right_max_position_embeddings"
+    if None not in (layer.config.get(left), layer.config.get(right)):
+        sides = _setting(layer, left), _setting(layer, right)
+    if sides is None:
         raise ValueError(
             f"{layer.name} has {len(table)} rows, and no config.json says how many lie to the "
             f"left; {ASK_FOR_WINDOW}"
@@ -69,40 +65,40 @@ def bert(layer: Stored) -> Tables:
 def t5(layer: Stored) -> Tables:
     """A number for each bucket and head. A decoder spends all its buckets on looking back."""
     reach, reach_note = _t5_reach(layer)
-    side_note = ""
+    is_decoder, side_note = layer.config.get("is_decoder", False), ""
+    if is_decoder not in (True, False):
+        raise ValueError(f"is_decoder in config.json must be true or false, got {is_decoder!r}")
     if sides := re.findall("encoder|decoder", layer.name):
-        causal = sides[-1] == "decoder"
-    elif layer.known or "is_decoder" in layer.config:
-        causal = layer.config.get("is_decoder", False)
-        if causal not in (True, False):
-            raise ValueError(f"is_decoder in config.json must be true or false, got {causal!r}")
-    elif layer.given is not None:
-        causal = layer.given[1] == 0
-    else:
-        causal = False
-        side_note = f"an encoder is assumed (for a decoder, give --max-distance {reach} 0)"
-    return noted(_spelt_out(layer, "T5", (reach, 0 if causal else reach)), reach_note, side_note)
+        is_decoder = sides[-1] == "decoder"
+    elif not is_decoder:  # which proves nothing: the whole model's config says so too
+        is_decoder = layer.given == (reach, 0)
+        if layer.given is None:
+            side_note = f"an encoder is assumed (for a decoder, give --max-distance {reach} 0)"
+    tables = _spelt_out(layer, "T5", (reach, 0 if is_decoder else reach))
+    return noted(tables, reach_note, side_note)
 
 
 def long_t5(layer: Stored) -> Tables:
     """LongT5's encoder: T5's buckets, for keys within `local_radius`. The rest are masked."""
-    if "local_radius" not in layer.config:
-        raise ValueError(f"{layer.name} is LongT5's, and needs the local_radius in its config.json")
     radius = _setting(layer, "local_radius")
     reach, reach_note = _t5_reach(layer._replace(given=None))
     whole = _spelt_out(layer, "LongT5", (reach, reach))
     assert whole.bias is not None
-    rows = [min(max(offset, -reach), reach) + reach for offset in range(-radius, radius + 1)]
-    tables = Tables(layer.name, "LongT5", (radius, radius), "masked", bias=whole.bias[:, rows])
+    near = whole.bias.take(range(reach - radius, reach + radius + 1), axis=1, mode="clip")
+    tables = Tables(layer.name, "LongT5", (radius, radius), "masked", bias=near)
     summaries = layer.config.get("encoder_attention_type") == "transient-global"
     unread = "queries also see a summary of each block, whose bias is not read" if summaries else ""
     return noted(tables, whole.note, reach_note, unread)
 
 
 def mpnet(layer: Stored) -> Tables:
-    """One T5 table for the whole encoder. Its reach is in the code, not in the config."""
-    encoder = layer._replace(name=f"{layer.name}.encoder".lstrip("."))
-    return _spelt_out(encoder, "MPNet", (T5_REACH, T5_REACH))
+    """One T5 table for all layers. Its code fixes the buckets and reach, whatever the config."""
+    name, table = f"{layer.name}.encoder".lstrip("."), layer.tables["bias"]
+    if len(table) < T5_BUCKETS:
+        raise ValueError(f"{name} has {len(table)} buckets, but MPNet always uses {T5_BUCKETS}")
+    used = layer._replace(name=name, tables={"bias": table[:T5_BUCKETS]}, config={})
+    unused = f"the model never uses the rest of its {len(table)}" if len(table) > T5_BUCKETS else ""
+    return noted(_spelt_out(used, "MPNet", (T5_REACH, T5_REACH)), unused)
 
 
 def _centred(layer: Stored) -> tuple[int, int]:
@@ -113,8 +109,9 @@ def _centred(layer: Stored) -> tuple[int, int]:
     return window(None, rows)
 
 
-def _setting(layer: Stored, key: str) -> int:
-    number = layer.config[key]
+def _setting(layer: Stored, key: str, default: int | None = None) -> int:
+    if (number := layer.config.get(key, default)) is None:
+        raise ValueError(f"{layer.name} needs the {key} in its config.json")
     if isinstance(number, float) and number.is_integer():
         number = int(number)
     return integer(f"{key} in config.json", number, least=0)
@@ -124,26 +121,15 @@ def _t5_reach(layer: Stored) -> tuple[int, str]:
     """The distance up to which the buckets widen, and a note if it was assumed."""
     key, given = "relative_attention_max_distance", layer.given
     if key in layer.config or layer.known:
-        reach = _setting(layer, key) if key in layer.config else T5_REACH
-        if given not in (None, (reach, reach), (reach, 0)):
-            raise ValueError(
-                f"max_distance={given} does not fit {layer.name}: the config says {reach}; "
-                "leave max_distance out"
-            )
-        return reach, ""
+        return _setting(layer, key, T5_REACH), ""
     if given is None:
         return T5_REACH, f"no config gives the reach, so T5's usual {T5_REACH} is assumed"
-    if given[1] not in (given[0], 0):
-        raise ValueError(
-            f"max_distance={given} does not fit {layer.name}: T5 reaches equally far each way, "
-            "or in a decoder not at all to the right"
-        )
     return given[0], ""
 
 
 def _spelt_out(layer: Stored, family: str, reach: tuple[int, int]) -> Tables:
     table, key = layer.tables["bias"], "relative_attention_num_buckets"  # (buckets, heads)
-    if key in layer.config and (buckets := _setting(layer, key)) != len(table):
+    if (buckets := _setting(layer, key, len(table))) != len(table):
         raise ValueError(f"{layer.name} has {len(table)} buckets, but the config says {buckets}")
     note = f"{len(table)} buckets, spelt out by offset"
     return Tables(layer.name, family, reach, "clip", bias=bias_by_offset(table.T, reach), note=note)
@@ -193,18 +179,13 @@ FAMILIES = (  # the first ending that fits is taken
 LOOKALIKES = ("mctct",)  # has BERT's names, and shifts the scores in its own way
 
 
-class Match(NamedTuple):
-    family: Family
-    layer: str
-    table: str
-
-
-def recognise(tensor_name: str) -> Match | None:
+def recognise(tensor_name: str) -> tuple[Family, str, str] | None:
+    """The family, the layer's name, and which of its tables this is."""
     for family in FAMILIES:
         for ending, table in family.endings.items():
             start = tensor_name.removesuffix(ending)
             if start != tensor_name and not start[-1:].isalnum():
-                return Match(family, start.rstrip("./"), table)
+                return family, start.rstrip("./"), table
     return None
 
 
@@ -212,38 +193,29 @@ def family_tables(
     tensors: dict[str, Array], config: Config, given: tuple[int, int] | None
 ) -> list[Tables]:
     """Convert every tensor that `recognise` knows, in the order given."""
-    layers: dict[tuple[str, str], tuple[Family, dict[str, Array]]] = {}
+    layers: dict[tuple[str, str], tuple[Family, Stored]] = {}
     for name, tensor in tensors.items():
         if match := recognise(name):
-            if tensor.ndim == 3 and match.family.name != "VITS":  # only VITS has one for each head
+            family, layer, table = match
+            if tensor.ndim == 3 and family.name != "VITS":  # only VITS has one for each head
                 raise ValueError(f"{name} has shape {tensor.shape}, which is not that of a table")
-            _, tables = layers.setdefault((match.family.name, match.layer), (match.family, {}))
-            tables[match.table] = tensor
-    return [
-        _convert(family, name, tables, _part_config(config, name), given)
-        for (_, name), (family, tables) in layers.items()
-    ]
+            own = _part_config(config, layer)
+            empty = Stored(layer, {}, own, own.get("model_type") in family.model_types, given)
+            _, stored = layers.setdefault((family.name, layer), (family, empty))
+            stored.tables[table] = tensor
+    return [_convert(family, stored) for family, stored in layers.values()]
 
 
-def _convert(
-    family: Family,
-    name: str,
-    tables: dict[str, Array],
-    config: Config,
-    given: tuple[int, int] | None,
-) -> Tables:
-    model_type = config.get("model_type")
+def _convert(family: Family, layer: Stored) -> Tables:
+    model_type = layer.config.get("model_type")
     if model_type in LOOKALIKES:
         raise ValueError(
-            f"{name} has {family.name}'s names, but model_type {model_type!r} uses its table "
+            f"{layer.name} has {family.name}'s names, but model_type {model_type!r} uses its table "
             "differently; to see it as it is stored, name it with --a-k"
         )
-    known = model_type in family.model_types
-    converted = family.convert(Stored(name, tables, config, known, given))
-    if known:
-        return converted
     why = f"model_type {model_type!r} is not known" if model_type else "no config has a model_type"
-    return noted(converted, f"{why}, so {family.name}'s convention is assumed from the names")
+    doubt = "" if layer.known else f"{why}, so {family.name}'s convention is assumed from the names"
+    return noted(family.convert(layer), doubt)
 
 
 def _part_config(config: Config, name: str) -> Config:

@@ -12,6 +12,8 @@ from ..extras import require
 WEIGHTS = (".safetensors", ".onnx", ".npz")
 PICKLES = (".bin", ".pt", ".pth", ".ckpt", ".pkl")
 NO_PICKLES = "relpos never unpickles; convert it to safetensors"
+INDEX = re.compile(r"\.safetensors\.index(\.\w+)?\.json$")  # it may name a variant, such as fp16
+PATIENCE = 10  # seconds to wait for the hub to answer
 Wanted = Callable[[str], object]  # true for the names of the tensors to read
 Config = dict[str, Any]
 
@@ -26,7 +28,7 @@ class Folder(NamedTuple):
 
 class Checkpoint(NamedTuple):
     files: list[Path]  # those that may hold wanted tensors
-    config: Config  # config.json, or empty
+    config: Callable[[], Config]  # reads config.json, if there is one
     indexed: list[str]  # the name of every tensor, if the model is sharded
     beside: Callable[[str], Path]  # fetches another file from the weights' folder
 
@@ -66,15 +68,16 @@ def _on_hub(repository: str) -> Folder:
     def download(name: str) -> Path:
         try:
             if not isinstance(hub.try_to_load_from_cache(repository, name), str):
-                size = hub.get_hf_file_metadata(hub.hf_hub_url(repository, name)).size or 0
-                amount = f"{size / 1e6:,.0f} MB" if size >= 1e6 else f"{size / 1e3:.0f} kB"
-                print(f"downloading {repository}/{name} ({amount})", file=sys.stderr)
+                url = hub.hf_hub_url(repository, name)
+                size = hub.get_hf_file_metadata(url, timeout=PATIENCE).size or 0
+                print(f"downloading {repository}/{name} ({size / 1e6:,.1f} MB)", file=sys.stderr)
             return Path(hub.hf_hub_download(repository, name))
         except Exception as error:  # the client's errors have no common base
             raise OSError(f"could not download {repository}/{name}: {_cause(error)}") from None
 
     try:
-        return Folder(sorted(hub.list_repo_files(repository)), download)
+        files = hub.model_info(repository, timeout=PATIENCE).siblings
+        return Folder(sorted(file.rfilename for file in files), download)
     except Exception as error:
         unreachable = f"could not open {repository} on Hugging Face: {_cause(error)}"
     try:
@@ -89,11 +92,13 @@ def _on_hub(repository: str) -> Folder:
 
 
 def _cause(error: Exception) -> str:
+    if isinstance(error, require("huggingface_hub.errors", "checkpoints").GatedRepoError):
+        return "it is gated; accept its terms on its page, and log in with `hf auth login`"
     status = getattr(getattr(error, "response", None), "status_code", None)
     if status in (401, 403, 404):
         return f"it does not exist, or is not public (HTTP {status})"
-    if status:
-        return f"the server answered HTTP {status}"
+    if status or isinstance(error, ValueError):  # such as an invalid name
+        return f"the server answered HTTP {status}" if status else str(error)
     return getattr(error, "strerror", None) or f"no network connection ({type(error).__name__})"
 
 
@@ -105,14 +110,12 @@ def _choose(source: str | Path, folder: Folder, inside: str, wanted: Wanted) -> 
     elif inside.endswith(WEIGHTS):
         raise FileNotFoundError(f"there is no file {source}")
     else:
-        chosen = _weights_among(
-            source, [n for n in names if PurePosixPath(n).is_relative_to(inside)], inside
-        )
+        chosen = _weights_among(source, names, inside)
     if chosen.endswith(PICKLES):
         raise ValueError(f"{source} is a pickle checkpoint; {NO_PICKLES}")
 
     home, files, shards = PurePosixPath(chosen).parent, [chosen], {}
-    if chosen.endswith(".index.json"):  # a sharded model: only some shards are needed
+    if chosen.endswith(".json"):  # the index of a sharded model: only some shards are needed
         shards = _read_json(get(chosen)).get("weight_map", {})
         if not shards or not isinstance(shards, dict):
             raise ValueError(f"{chosen} in {source} has no weight_map")
@@ -122,7 +125,10 @@ def _choose(source: str | Path, folder: Folder, inside: str, wanted: Wanted) -> 
 
     homes = [home, home.parent] if home.name == "onnx" else [home]  # exports go in a subfolder
     configs = [name for place in homes if (name := str(place / "config.json")) in names]
-    config = _read_json(get(configs[0])) if configs else {}
+
+    def config() -> Config:
+        return _read_json(get(configs[0])) if configs else {}
+
     paths = [get(file) for file in files]
     return Checkpoint(paths, config, list(shards), lambda name: get(str(home / name)))
 
@@ -131,11 +137,10 @@ def _weights_among(source: str | Path, names: list[str], folder: str) -> str:
     for usual in ("model.safetensors", "model.safetensors.index.json"):
         if (name := str(PurePosixPath(folder, usual))) in names:
             return name
+    names = [name for name in names if PurePosixPath(name).is_relative_to(folder)]
     visible = [name for name in names if not PurePosixPath(name).name.startswith(".")]
-    for endings in (".safetensors.index.json", WEIGHTS):
-        found = [name for name in visible if name.lower().endswith(endings)]
-        if found:
-            break
+    indexes = [name for name in visible if INDEX.search(name)]
+    found = indexes or [name for name in visible if name.lower().endswith(WEIGHTS)]
     if len(found) == 1:
         return found[0]
     if found:

@@ -76,13 +76,15 @@ def own_tables(model: CharacterModel) -> list[Tables]:
 
 def _check_agrees(layers: list[Tables], given: tuple[int, int] | None, beyond: str | None) -> None:
     """Refuse options that contradict the checkpoint, so that none is ignored."""
+    windows = {layer.max_distance for layer in layers}
+    # One number for a T5 decoder's reach arrives as a pair.
+    reaches = {(layer.max_distance[0],) * 2 for layer in layers if layer.family == "T5"}
+    if given and given not in windows | reaches:
+        raise ValueError(
+            f"max_distance={given} does not fit {layers[0].name}, "
+            f"which reaches {layers[0].max_distance}"
+        )
     for layer in layers:
-        # T5's encoder and decoder have different windows, and its converter has checked both.
-        if given not in (None, layer.max_distance) and layer.family != "T5":
-            raise ValueError(
-                f"max_distance={given} does not fit {layer.name}, "
-                f"which reaches {layer.max_distance}"
-            )
         if beyond not in (None, layer.beyond):
             raise ValueError(
                 f"beyond={beyond!r} does not fit {layer.name}, where {layer.family} has "
@@ -101,7 +103,7 @@ def _read_recognised(source: str | Path, given: tuple[int, int] | None) -> list[
     if not tensors:
         families = ", ".join(family.name for family in FAMILIES)
         raise ValueError(f"{source} has no relative position tables of {families}. {leads(shapes)}")
-    return family_tables(tensors, checkpoint.config, given)
+    return family_tables(tensors, checkpoint.config(), given)
 
 
 def _read_custom(

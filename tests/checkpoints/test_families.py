@@ -105,9 +105,27 @@ def test_ernie_m_is_not_taken_for_wav2vec2_bert(read):
 def test_a_t5_decoder_saved_alone_has_causal_buckets(read):
     expected = read(DECODER, {}).bias
     assert_array_equal(read(STACK, {"model_type": "t5", "is_decoder": True}).bias, expected)
-    assert_array_equal(read(STACK, {}, max_distance=(128, 0)).bias, expected)
-    assert read(STACK, {"model_type": "t5"}).max_distance == (128, 128)
-    assert "an encoder is assumed" in read(STACK, {}).note
+
+
+@pytest.mark.parametrize("config", [{}, {"model_type": "t5"}, {"is_decoder": False, REACH: 128}])
+def test_half_a_t5_is_the_half_that_the_user_says_or_else_assumed(read, config):
+    decoder, encoder = (read(STACK, config, max_distance=(128, right)) for right in (0, 128))
+    assert_array_equal(decoder.bias, read(DECODER, {}).bias)
+    assert_array_equal(encoder.bias, read(ENCODER, {}).bias)
+    assert "an encoder" not in decoder.note + encoder.note
+    assert_array_equal(read(STACK, config).bias, encoder.bias)
+    assert "an encoder is assumed" in read(STACK, config).note
+
+
+def test_mpnet_uses_32_buckets_however_many_it_has(tmp_path):
+    name, path = "encoder.relative_attention_bias.weight", tmp_path / "model.safetensors"
+    save_file({name: np.vstack([BUCKETS, 32 + BUCKETS])}, path)
+    (layer,) = read_tables(path)
+    assert layer.bias[0, [0, 127, 128, 129, 256]].tolist() == [15, 1, 0, 17, 31]
+    assert "never uses the rest of its 64" in layer.note
+    save_file({name: BUCKETS[:16]}, path)
+    with pytest.raises(ValueError, match="16 buckets, but MPNet always uses 32"):
+        read_tables(path)
 
 
 def test_t5s_reach_comes_from_the_config_of_its_part_or_else_from_the_user(read):
@@ -130,9 +148,10 @@ def test_long_t5_masks_what_is_past_its_radius(read, radius):
 @pytest.mark.parametrize(
     ("name", "config", "options", "message"),
     [
-        (ENCODER, {REACH: 128}, {"max_distance": (64, 8)}, "the config says 128"),
-        (ENCODER, {"model_type": "t5"}, {"max_distance": 64}, "the config says 128"),
-        (ENCODER, {}, {"max_distance": (64, 8)}, "equally far each way"),
+        (ENCODER, {REACH: 128}, {"max_distance": (64, 8)}, r"reaches \(128, 128\)"),
+        (ENCODER, {"model_type": "t5"}, {"max_distance": 64}, r"reaches \(128, 128\)"),
+        (ENCODER, {}, {"max_distance": (64, 8)}, r"reaches \(64, 64\)"),
+        (ENCODER, {}, {"max_distance": (128, 0)}, r"reaches \(128, 128\)"),
         (ENCODER, {REACH: "far"}, {}, f"{REACH} in config.json must be an integer"),
         (ENCODER, {"relative_attention_num_buckets": 8}, {}, "32 buckets, but the config says 8"),
         (STACK, {"is_decoder": "false"}, {}, "must be true or false"),

@@ -1,23 +1,26 @@
 """Files of each kind, on disk and on the hub."""
 
-import functools
 import io
 import json
 import pickle
 import struct
 import subprocess
 import sys
+import threading
 import zipfile
-from types import SimpleNamespace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from zlib import crc32
 
 import huggingface_hub
 import ml_dtypes
 import numpy as np
 import onnx
 import pytest
+from huggingface_hub import constants
 from numpy.testing import assert_array_equal
 from safetensors.numpy import save, save_file
 
+from relpos.checkpoints import sources
 from relpos.data import read_tables
 
 TABLE = np.arange(14, dtype=np.float32).reshape(7, 2)
@@ -185,49 +188,111 @@ def test_only_the_tables_of_a_huge_file_are_read(tmp_path):
     assert int(subprocess.check_output([sys.executable, "-c", script])) < 300_000  # kB
 
 
+@pytest.mark.parametrize("index", ["safetensors.index.fp16.json", "fp16.safetensors.index.json"])
+def test_the_index_of_a_variant_is_an_index(sharded, index):
+    path = (sharded / "model.safetensors.index.json").rename(sharded / f"model.{index}")
+    assert len(read_tables(sharded)) == len(read_tables(path)) == 3
+
+
+def test_a_config_is_read_only_if_it_is_needed(tmp_path):
+    (tmp_path / "config.json").write_text("// the editor's settings")
+    (tmp_path / "mine.npz").write_bytes(npz_bytes({W2V.format(0): TABLE}))
+    assert len(read_tables(tmp_path, a_k="*")) == 1
+    with pytest.raises(ValueError, match=r"config\.json is not valid JSON"):
+        read_tables(tmp_path)
+
+
+class Hub(BaseHTTPRequestHandler):
+    """As much of Hugging Face as its client needs, serving a folder as owner/name/large."""
+
+    def do_GET(self):
+        hub, name = self.server, self.path.partition("/resolve/main/large/")[2]
+        if hub.silent:
+            hub.done.wait()
+            return
+        files = [f"large/{path.name}" for path in hub.folder.iterdir()] + hub.also_listed
+        listing = {"id": "owner/name", "siblings": [{"rfilename": file} for file in files]}
+        body = (hub.folder / name).read_bytes() if name else json.dumps(listing).encode()
+        hub.fetched.add(name)
+        status, code = hub.refusal if name and hub.refusal else (200, "")
+        self.send_response(status)
+        headers = {"X-Error-Code": code, "X-Repo-Commit": "0" * 40, "ETag": hex(crc32(body))}
+        for header in (headers | {"Content-Length": len(body)}).items():
+            self.send_header(*header)
+        self.end_headers()
+        if self.command == "GET":
+            self.wfile.write(body)
+
+    do_HEAD = do_GET
+
+    def log_message(self, *parts):
+        pass
+
+
 @pytest.fixture
-def hub(monkeypatch, sharded):
-    """Stand in for the Hugging Face client, serving the sharded model from a subfolder."""
-    fetched = []
-
-    def fetch(repository, name):
-        fetched.append(name)
-        return sharded / name.removeprefix("large/")
-
-    names = [f"large/{path.name}" for path in sharded.iterdir()]
-    names += ["large/c.safetensors", "small/model.safetensors.index.json"]
-    monkeypatch.setattr(huggingface_hub, "list_repo_files", lambda repository: names)
-    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *given: None)
-    monkeypatch.setattr(
-        huggingface_hub, "get_hf_file_metadata", lambda url: SimpleNamespace(size=64e6)
-    )
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", fetch)
-    return fetched
+def hub(monkeypatch, sharded, tmp_path_factory):
+    """The real client, with an empty cache, pointed at a `Hub` on this machine."""
+    hub = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
+    hub.folder, hub.also_listed, hub.fetched = sharded, ["large/c.safetensors"], set()
+    hub.silent, hub.refusal, hub.done = False, None, threading.Event()
+    address = f"http://127.0.0.1:{hub.server_port}"
+    template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, address)
+    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+    monkeypatch.setattr(constants, "ENDPOINT", address)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path_factory.mktemp("cache")))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
+    monkeypatch.setattr(huggingface_hub, "model_info", huggingface_hub.HfApi(address).model_info)
+    threading.Thread(target=hub.serve_forever, args=[0.01]).start()
+    yield hub
+    hub.done.set()
+    hub.shutdown()
+    hub.server_close()
 
 
 def test_a_download_says_its_size_and_takes_only_the_shards_needed(hub, capsys):
+    save_file({W2V.format(2): TABLE, "other": np.zeros(25_000)}, hub.folder / "b.safetensors")
     assert len(read_tables("owner/name/large")) == 3
-    assert "large/c.safetensors" not in hub
-    assert "owner/name/large/a.safetensors (64 MB)" in capsys.readouterr().err
+    assert "c.safetensors" not in hub.fetched
+    assert "owner/name/large/b.safetensors (0.2 MB)" in capsys.readouterr().err
 
 
 def test_a_repository_of_many_models_asks_for_one(hub):
+    hub.also_listed = ["small/model.safetensors.index.json"]
     with pytest.raises(ValueError, match="holds 2 models; name one, such as owner/name/large/"):
         read_tables("owner/name")
-    assert hub == []
+    assert not any(hub.fetched)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="makes symbolic links")
-def test_external_data_is_downloaded_too(hub, external, monkeypatch):
-    (snapshot := external.parent / "snapshot").mkdir()
+def test_external_data_is_downloaded_too(hub, external):
+    assert_array_equal(read_tables("owner/name/large/model.onnx")[0].a_v, -TABLE)
 
-    def fetch(repository, name):  # the client's cache holds links, and only those asked for
-        (snapshot / name).symlink_to(external.parent / name)
-        return snapshot / name
 
-    monkeypatch.setattr(huggingface_hub, "list_repo_files", lambda _: ["model.onnx", "model.data"])
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", functools.cache(fetch))
-    assert_array_equal(read_tables("owner/name")[0].a_v, -TABLE)
+def test_when_the_hub_never_answers_what_is_cached_opens(hub, monkeypatch):
+    read_tables("owner/name/large")
+    monkeypatch.setattr(sources, "PATIENCE", 0.02)
+    hub.silent = True
+    assert len(read_tables("owner/name/large")) == 3
+    with pytest.raises(OSError, match=r"no network.*Timeout.*not in the cache"):
+        read_tables("owner/name/small")
+    with pytest.raises(OSError, match=r"could not open owner/other.*no network"):
+        read_tables("owner/other")
+
+
+@pytest.mark.parametrize(
+    ("source", "answer", "cause"),
+    [
+        ("owner/name", (401, "GatedRepo"), "it is gated"),
+        ("owner/name", (404, "RepoNotFound"), "does not exist"),
+        ("owner/name", (418, ""), "answered HTTP 418"),
+        ("owner/na--me", None, "Cannot have --"),
+        ("folder/model.npz", None, "is not a file"),
+    ],
+)
+def test_a_model_that_cannot_be_had_names_the_cause(hub, refusal, source, answer, cause):
+    hub.refusal = answer
+    assert cause in refusal("inspect", source)
 
 
 def test_offline_an_incomplete_snapshot_opens_if_it_has_what_is_needed(monkeypatch, sharded):
@@ -236,22 +301,9 @@ def test_offline_an_incomplete_snapshot_opens_if_it_has_what_is_needed(monkeypat
         error.snapshot_path = str(sharded)  # as IncompleteSnapshotError has
         raise error
 
-    for function in ("list_repo_files", "snapshot_download"):
+    for function in ("model_info", "snapshot_download"):
         monkeypatch.setattr(huggingface_hub, function, offline)
     assert len(read_tables("owner/name")) == 3
-    (sharded / "b.safetensors").unlink()
-    with pytest.raises(OSError, match=r"no network.*not in the cache"):
-        read_tables("owner/name")
-
-
-def test_no_network_is_one_line(monkeypatch, refusal, tmp_path):
-    def offline(*given, **options):
-        raise ConnectionError("several\nlines")
-
-    for function in ("list_repo_files", "snapshot_download"):
-        monkeypatch.setattr(huggingface_hub, function, offline)
-    assert "no network" in refusal("inspect", "owner/name", "--out", tmp_path)
-    assert "is not a file" in refusal("inspect", "folder/model.npz", "--out", tmp_path)
 
 
 def test_a_missing_extra_names_its_install_command(monkeypatch, refusal, sharded):

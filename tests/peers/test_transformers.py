@@ -183,6 +183,16 @@ def test_a_t5_decoder_saved_alone(torch, transformers, tmp_path):
     close(by_pair(layer), stack.block[0].layer[0].SelfAttention.compute_bias(N, N)[0])
 
 
+def test_a_t5_decoder_beside_the_whole_models_config(torch, transformers, tmp_path):
+    config = transformers.T5Config(**T5_SIZES)
+    decoder = randomised(torch, transformers.T5Model(config)).decoder
+    decoder.save_pretrained(tmp_path)
+    config.save_pretrained(tmp_path)
+    (layer,) = relpos.data.read_tables(tmp_path, max_distance=(7, 0))
+    close(by_pair(layer), decoder.block[0].layer[0].SelfAttention.compute_bias(N, N)[0])
+    assert "an encoder is assumed" in relpos.data.read_tables(tmp_path)[0].note
+
+
 @pytest.mark.parametrize("radius", [3, 9])
 def test_long_t5(torch, transformers, radius, tmp_path):
     config = transformers.LongT5Config(**T5_SIZES, local_radius=radius)
@@ -196,9 +206,14 @@ def test_long_t5(torch, transformers, radius, tmp_path):
     compare(torch, module, "qkvo", lambda x: module(x, mask), 1e-4, **options)  # float32 softmax
 
 
-def test_mpnet(torch, transformers, tmp_path):
+@pytest.mark.parametrize("buckets", [32, 64])
+def test_mpnet(torch, transformers, buckets, tmp_path):
     config = transformers.MPNetConfig(
-        vocab_size=8, hidden_size=HEADS * D, num_attention_heads=HEADS, num_hidden_layers=1
+        vocab_size=8,
+        hidden_size=HEADS * D,
+        num_attention_heads=HEADS,
+        num_hidden_layers=1,
+        relative_attention_num_buckets=buckets,
     )
     model = randomised(torch, transformers.MPNetModel(config))
     model.save_pretrained(tmp_path)
