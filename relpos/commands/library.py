@@ -7,7 +7,7 @@ import numpy as np
 
 from ..attention.api import METHODS, backward, forward
 from ..gradient_check import gradcheck
-from .examples import examples
+from .vectors import examples
 
 
 def check_library() -> Iterator[tuple[bool, str]]:

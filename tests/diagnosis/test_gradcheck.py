@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import relpos
-from relpos.commands.examples import examples
+from relpos.commands.vectors import examples
 
 EXAMPLES = {example.name: example.inputs for example in examples()}
 INPUTS = EXAMPLES["bias"]

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from relpos.commands.examples import examples
+from relpos.commands.vectors import examples
 from relpos.diagnosis.choose_inputs import Probe, magnified, probe
 from relpos.diagnosis.imitate_mistakes import imitate_head
 from relpos.diagnosis.known_mistakes import BACKWARD, FORWARD, forms
