@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from fnmatch import fnmatchcase
 from math import prod
-from os.path import commonprefix
 
 from ..arguments import Array, window
 from .families import ASK_FOR_WINDOW, recognise
@@ -73,10 +72,16 @@ def _merged(first: str, second: str) -> tuple[str, tuple[str, ...]]:
     """The two names with * where they differ, and what each has there."""
     if first == second:
         return first, ()
-    start = commonprefix([first, second])
+    start = _shared_start(first, second)
     rests = [name.removeprefix(start) for name in (first, second)]
-    end = commonprefix([rest[::-1] for rest in rests])[::-1]
+    end = _shared_start(*(rest[::-1] for rest in rests))[::-1]
     return f"{start}*{end}", tuple(rest.removesuffix(end) for rest in rests)
+
+
+def _shared_start(first: str, second: str) -> str:
+    while not second.startswith(first):
+        first = first[:-1]
+    return first
 
 
 def leads(shapes: Shapes) -> str:

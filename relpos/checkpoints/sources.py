@@ -151,7 +151,7 @@ def _weights_among(source: str | Path, names: list[str], folder: str) -> str:
     raise FileNotFoundError(f"{source} has no .safetensors, .onnx or .npz file")
 
 
-def _read_json(path: Path) -> dict[str, Any]:
+def _read_json(path: Path) -> Config:
     try:
         content = json.loads(path.read_bytes())
     except ValueError as error:

@@ -68,9 +68,8 @@ def own_tables(model: CharacterModel) -> list[Tables]:
         elif isinstance(scheme, Shaw):
             tables = {side: table.value for side, table in scheme.tables.items()}
             beyond = "zero" if scheme.zero_beyond else "clip"
-            layers.append(
-                Tables(name, "relpos", (k, k), beyond, tables.get("a_k"), tables.get("a_v"))
-            )
+            a_k, a_v = tables.get("a_k"), tables.get("a_v")
+            layers.append(Tables(name, "relpos", (k, k), beyond, a_k, a_v))
     return layers
 
 
@@ -80,10 +79,8 @@ def _check_agrees(layers: list[Tables], given: tuple[int, int] | None, beyond: s
     # One number for a T5 decoder's reach arrives as a pair.
     reaches = {(layer.max_distance[0],) * 2 for layer in layers if layer.family == "T5"}
     if given and given not in windows | reaches:
-        raise ValueError(
-            f"max_distance={given} does not fit {layers[0].name}, "
-            f"which reaches {layers[0].max_distance}"
-        )
+        name, reach = layers[0].name, layers[0].max_distance
+        raise ValueError(f"max_distance={given} does not fit {name}, which reaches {reach}")
     for layer in layers:
         if beyond not in (None, layer.beyond):
             raise ValueError(

@@ -1,15 +1,16 @@
 """`relpos inspect`."""
 
-import warnings
 from contextlib import ExitStack
+from hashlib import sha256
 from itertools import groupby
 from pathlib import Path
+from typing import Any
+from warnings import warn
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from .. import plot
-from ..arguments import Array
 from ..checkpoints.record import Tables
 from ..checkpoints.sources import locate
 from ..checkpoints.tables import own_tables, read_tables
@@ -20,57 +21,28 @@ from ..nn.characters import CharacterModel
 from ..nn.readout import effects
 from ..nn.saving import load
 from ..nn.schemes import SCHEMES
-from ..nn.tasks import BATCH, LENGTH
+from ..nn.tasks import LENGTH
 from ..plot.explorer.page import Page
 from .inspect_pictures import table_pictures
 from .pictures import save_figure
 
-FILES = (
-    "tables.png",
-    "similarity.png",
-    "norms.png",
-    "positions.png",
-    "attention.png",
-    "explore.html",
-)
+FILES = [f"{name}.png" for name in ("tables", "similarity", "norms", "positions", "attention")]
+FILES += ["explore.html"]
+RECEIPT = ".written-by-inspect"  # the hashes of the last run's files
 MAX_TEXT = 512
 BEYOND = {"clip": "clipped", "zero": "zero", "masked": "masked", "error": "undefined"}
 
 
-def run(
-    source: str,
-    out: Path,
-    text: str | None,
-    max_distance: tuple[int, int] | None,
-    a_k: str | None = None,
-    a_v: str | None = None,
-    beyond: str | None = None,
-) -> None:
-    model = _own_model(source) if text is not None or (a_k, a_v) == (None, None) else None
-    if text is not None:
-        _check_text(text, model, source)
-    if model and not own_tables(model) and (max_distance, a_k, a_v, beyond) == (None,) * 4:
-        layers = []
-    else:
-        layers = read_tables(source, max_distance=max_distance, a_k=a_k, a_v=a_v, beyond=beyond)
-    writable_folder(out, *FILES)
-
-    pictures: dict[str, Figure | Page] = {}
-    if model:
-        scheme, config = str(model.config.positions), model.config
-        print(f"{scheme} positions, {config.layers} layers of {config.heads} heads")
-        print(f"  {SCHEMES[scheme].summary}")
-        pictures["positions.png"] = figure = learned.positions(
-            position_effects(model), SCHEMES[scheme].summary
-        )
-        figure.supxlabel(
-            "Measured on random characters from the model's alphabet", fontsize="small"
-        )
-    if layers:
+def run(source: str, out: Path, text: str | None, **options: Any) -> None:
+    """`options` are those of `read_tables`."""
+    model = None if text is None and options.keys() & {"a_k", "a_v"} else _own_model(source)
+    if text is not None and model is None:
+        raise ValueError(f"--text needs a model.npz from `relpos train`, got {source}")
+    pictures = _of_model(model, text) if model else {}
+    if model is None or own_tables(model) or any(options.values()):
+        layers = read_tables(source, **options)
         _describe(layers)
         pictures |= table_pictures(layers)
-    if model and text is not None:
-        pictures |= _on_text(model, text)
     _save(pictures, out)
 
 
@@ -82,25 +54,32 @@ def _own_model(source: str) -> CharacterModel | None:
     return load(files[0]) if files and file_kind(files[0]) == "relpos" else None
 
 
-def position_effects(model: CharacterModel) -> list[dict[str, Array]]:
-    """What each layer's positions do to its scores and weights, whatever the scheme.
+def _of_model(model: CharacterModel, text: str | None) -> dict[str, Figure | Page]:
+    config, summary = model.config, SCHEMES[str(model.config.positions)].summary
+    print(f"{config.positions} positions, layers: {config.layers}, heads: {config.heads}")
+    print(f"  {summary}")
+    # A saved model keeps no text. In random characters, the content averages out.
+    noise = np.random.default_rng(0).integers(len(model.alphabet), size=(128, LENGTH))
+    calls = model.trace(noise, np.zeros(noise.shape, bool))
+    figure = learned.positions([effects(call) for call in calls], summary)
+    figure.supxlabel("Measured on random characters from the model's alphabet", fontsize="small")
+    return {"positions.png": figure} | ({} if text is None else _on_text(model, text, summary))
 
-    A saved model keeps no text. This reads random characters, whose content averages out.
-    """
-    tokens = np.random.default_rng(0).integers(len(model.alphabet), size=(4 * BATCH, LENGTH))
-    return [effects(call) for call in model.trace(tokens, np.zeros(tokens.shape, bool))]
 
-
-def _check_text(text: str, model: CharacterModel | None, source: str) -> None:
-    if model is None:
-        raise ValueError(f"--text needs a model.npz from `relpos train`, got {source}")
-    if not 0 < (length := len(model.tokens(text))) <= MAX_TEXT:
-        raise ValueError(f"--text has {length} characters; from 1 to {MAX_TEXT} can be drawn")
-    if unseen := sorted(set(model.tokens(text)) - {*model.alphabet, "_"}):
-        warnings.warn(
-            f"the model did not learn {''.join(unseen)!r}, and reads each as 'any other character'",
-            stacklevel=1,
-        )
+def _on_text(model: CharacterModel, text: str, caption: str) -> dict[str, Figure | Page]:
+    tokens = model.tokens(text)
+    if not 0 < len(tokens) <= MAX_TEXT:
+        raise ValueError(f"--text has {len(tokens)} characters; from 1 to {MAX_TEXT} can be drawn")
+    caches = model.attention(text)
+    if unseen := "".join(sorted(set(tokens) - {*model.alphabet, "_"})):
+        warn(f"the model did not learn {unseen!r}, and reads each as unknown", stacklevel=1)
+    figure = learned.attention([cache.weights[0] for cache in caches], tokens)
+    try:
+        page = plot.explore(caches, tokens, caption=caption)
+    except ValueError as error:  # a picture can hold a longer text than the page can
+        warn(f"explore.html is not written: {error}", stacklevel=1)
+        return {"attention.png": figure}
+    return {"attention.png": figure, "explore.html": page}
 
 
 def _describe(layers: list[Tables]) -> None:
@@ -118,20 +97,20 @@ def _summary(layer: Tables) -> str:
     return f"{layer.family}, {tables}, offsets {-left} to {right:+d}, {BEYOND[layer.beyond]} beyond"
 
 
-def _on_text(model: CharacterModel, text: str) -> dict[str, Figure | Page]:
-    caches, tokens = model.attention(text), model.tokens(text)
-    figure = learned.attention([cache.weights[0] for cache in caches], tokens)
-    caption = SCHEMES[str(model.config.positions)].summary
-    try:
-        page = plot.explore(caches, tokens, caption=caption)
-    except ValueError as error:  # a picture can hold a longer text than the page can
-        warnings.warn(f"explore.html is not written: {error}", stacklevel=1)
-        return {"attention.png": figure}
-    return {"attention.png": figure, "explore.html": page}
-
-
 def _save(pictures: dict[str, Figure | Page], out: Path) -> None:
+    """Write the pictures, and remove any others of the last run that are still as it left them."""
+    receipt = writable_folder(out, *pictures, RECEIPT) / RECEIPT
     with ExitStack() as stack:  # earlier files stay until all the new ones are ready
         for name, picture in pictures.items():
             save_figure(picture, stack.enter_context(replacing(out / name)))
     print("Wrote", *(out / name for name in pictures), sep="\n  ")
+    for other in (out / name for name in FILES if name not in pictures and (out / name).is_file()):
+        if receipt.is_file() and _hash(other) in receipt.read_bytes():
+            other.resolve().unlink()
+        else:
+            warn(f"{other} is not from this run, and was left as it is", stacklevel=1)
+    receipt.write_bytes(b"\n".join(_hash(out / name) for name in pictures))
+
+
+def _hash(path: Path) -> bytes:
+    return sha256(path.read_bytes()).hexdigest().encode()

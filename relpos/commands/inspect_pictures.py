@@ -3,7 +3,6 @@
 import math
 import textwrap
 from collections.abc import Callable
-from os.path import commonprefix
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -17,6 +16,7 @@ from ..plot import style
 
 LOOKS = {"a_k": ("$a^K$", style.A_K), "a_v": ("$a^V$", style.A_V), "bias": ("bias", style.BOTH)}
 FURTHEST_COMPARED = 512  # the similarities of n rows take n * n numbers
+MOST_PANELS = 128
 
 
 def table_pictures(layers: list[Tables]) -> dict[str, Figure]:
@@ -60,6 +60,8 @@ def _grid(
 ) -> Figure:
     """A panel for each table: every a^K, then every a^V. The notes stand under them."""
     tables = [(layer, name) for name in LOOKS for layer in layers if name in layer.matrices()]
+    if len(tables) > MOST_PANELS:
+        raise ValueError(f"only {MOST_PANELS} tables can be drawn; choose some with --a-k or --a-v")
     columns = len(tables) if len(tables) <= 4 else min(len(layers), 6)
     rows, width = math.ceil(len(tables) / columns), max(6.5, 3.2 * columns + 0.8)
     notes = dict.fromkeys(layer.note for layer in layers)
@@ -78,6 +80,7 @@ def _grid(
 
 def _short_name(layer: Tables, layers: list[Tables]) -> str:
     """Drop the parts of the path that all the layers share, but for the last of them."""
-    shared = commonprefix([other.name for other in layers]).count(".")
+    levels = zip(*(other.name.split(".") for other in layers), strict=False)
+    shared = next((at for at, names in enumerate(levels) if len(set(names)) > 1), 0)
     parts = layer.name.replace("$", r"\$").split(".")[max(shared - 1, 0) :]
     return textwrap.fill(". ".join(parts), 30).replace(". ", ".")  # a long one breaks at its dots

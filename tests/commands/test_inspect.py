@@ -3,8 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import relpos
-from relpos.commands import inspect
-from relpos.commands.inspect import position_effects
+from relpos.commands import inspect, inspect_pictures
 from relpos.nn.characters import CharacterModel
 from relpos.nn.config import Config
 from relpos.nn.schemes import SCHEMES
@@ -13,7 +12,9 @@ WITH_TABLES = {"shaw", "key-only", "value-only", "shaw+sinusoidal", "t5"}
 
 
 def untrained(**config):
-    return CharacterModel(" $acehlt", Config(**config), np.random.default_rng(0))
+    return CharacterModel(
+        " $acehlt", Config(width=8, feed_forward=4, **config), np.random.default_rng(0)
+    )
 
 
 @pytest.fixture
@@ -28,33 +29,40 @@ def saved(tmp_path):
 @pytest.fixture
 def unpainted(monkeypatch):
     """Figures are built but not painted, which is most of a run's time."""
-    figures = []
+    figures = {}
 
     def keep(figure, path):
         if path.suffix == ".html":
             figure.save(path)
         else:
-            figures.append(figure)
-            path.write_text("picture")
+            figures[path.name.split(".")[1]] = figure  # a draft's name begins with a dot
+            path.write_text(f"picture {id(figure)}")
 
     monkeypatch.setattr(inspect, "save_figure", keep)
     return figures
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {
+        path.name: path.read_bytes() for path in folder.iterdir() if path.name != inspect.RECEIPT
+    }
 
 
 def test_our_own_model_on_a_text(relpos_command, tmp_path, saved):
     status, out, error = relpos_command(
-        "inspect", saved(), "--out", tmp_path / "b", "--text", "le $ch_t$"
+        "inspect",
+        saved(positions="key-only", layers=1, heads=1),
+        "--out",
+        tmp_path / "b",
+        "--text",
+        "le $ch_t$",
     )
     assert (status, error) == (0, "")
-    assert "2 layers: relpos, a_k (17, 16) and a_v (17, 16), offsets -8 to +8, clipped" in out
+    assert "1 layer: relpos, a_k (17, 8), offsets -8 to +8, clipped" in out
     files = contents(tmp_path / "b")
     assert files.keys() == set(inspect.FILES)
     model = relpos.nn.load(tmp_path / "model.npz")
-    caption = SCHEMES["shaw"].summary
+    caption = SCHEMES["key-only"].summary
     page = relpos.plot.explore(model.attention("le $ch_t$"), list("le $ch_t$"), caption=caption)
     assert files.pop("explore.html").decode() == page.html
     assert {data[1:4] for data in files.values()} == {b"PNG"}
@@ -87,12 +95,85 @@ def test_a_scheme_without_tables_needs_no_text(relpos_command, unpainted, tmp_pa
     assert contents(tmp_path / "b").keys() == {"positions.png"}
 
 
-def test_the_effect_of_positions_is_drawn_by_j_minus_i():
-    model = untrained(positions="t5", layers=1)
-    model.encoder.blocks[0].attention.positions.table.value[:, 17] = 5  # the bucket of +1
-    (layer,) = position_effects(model)
-    assert_allclose(layer["score_by_offset"][0], 5 * (np.arange(-31, 32) == 1), atol=1e-5)
-    assert (layer["mean_weights"][0, :-1].argmax(axis=1) == np.arange(1, 32)).all()
+def labels(axis):
+    texts = [tick.get_text() for tick in axis.get_ticklabels()]
+    return dict(zip(texts, axis.get_ticklocs(), strict=True))
+
+
+def test_the_effect_of_positions_is_drawn_by_j_minus_i(relpos_command, unpainted, tmp_path):
+    model = untrained(positions="t5", layers=2, heads=2)
+    planted = {(0, 0): (+1, 6), (0, 1): (-2, 7), (1, 0): (+3, 8), (1, 1): (-4, 9)}
+    for (layer, head), (offset, bias) in planted.items():
+        bucket = 16 + offset if offset > 0 else -offset
+        model.encoder.blocks[layer].attention.positions.table.value[head, bucket] = bias
+    relpos.nn.save(model, tmp_path / "model.npz")
+    assert relpos_command("inspect", tmp_path, "--out", tmp_path)[0] == 0
+
+    for (layer, head), (offset, bias) in planted.items():
+        scores, weights = unpainted["positions"].axes[2 * layer : 2 * layer + 2]
+        assert scores.get_title().startswith(f"layer {layer}")
+        x, y = scores.lines[head].get_data()
+        assert_allclose(y, bias * (x == offset), atol=1e-4)
+        x, y = weights.lines[head].get_data()
+        assert x[np.nanargmax(y)] == offset
+        (ax,) = (a for a in unpainted["tables"].axes if a.get_title() == f"layer {layer}: bias")
+        assert ax.images[0].get_array()[int(labels(ax.yaxis)["0"]) + offset, head] == bias
+
+
+def test_each_table_is_drawn_under_its_name_and_by_offset(relpos_command, unpainted, tmp_path, rng):
+    tables = {f"net.{n}.w{side}": rng.normal(size=(6, 2)) for n in (2, 10) for side in "kv"}
+    np.savez(tmp_path / "mine.npz", **tables)
+    flags = ["--a-k", "*k", "--a-v", "*v", "--max-distance", 4, 1]
+    assert relpos_command("inspect", tmp_path, "--out", tmp_path, *flags)[0] == 0
+
+    for name, table in tables.items():
+        title = f"{name[:-1]}*: $a^{name[-1].upper()}$"
+        drawn, alike, norms = (
+            next(ax for ax in unpainted[picture].axes if ax.get_title() == title)
+            for picture in ("tables", "similarity", "norms")
+        )
+        lengths = np.linalg.norm(table, axis=1)
+        assert_allclose(drawn.images[0].get_array(), table)
+        assert_allclose(alike.images[0].get_array(), table @ table.T / np.outer(lengths, lengths))
+        assert_allclose(norms.lines[0].get_data(), [range(-4, 2), lengths])
+        for axis in (drawn.yaxis, alike.xaxis, alike.yaxis):
+            assert labels(axis).items() >= {"≤ −4": 0, "0": 4}.items()
+
+
+def test_only_the_near_rows_of_a_long_table_are_compared(relpos_command, unpainted, tmp_path):
+    table = np.ones((10_239, 2))
+    table[10_000 + 7] = -1
+    np.savez(tmp_path / "mine.npz", w=table)
+    flags = ["--a-k", "w", "--max-distance", 10_000, 238]
+    assert relpos_command("inspect", tmp_path, "--out", tmp_path, *flags)[0] == 0
+    ax = unpainted["similarity"].axes[0]
+    assert "up to ±512" in unpainted["similarity"].get_suptitle()
+    assert ax.images[0].get_array().shape == (512 + 1 + 238,) * 2
+    assert ax.images[0].get_array()[0].argmin() == labels(ax.xaxis)["0"] + 7
+    assert "−512" in labels(ax.xaxis)  # without ≤, for it is not the table's end
+
+
+def test_too_many_tables_are_refused_at_once(refusal, tmp_path):
+    np.savez(tmp_path / "mine.npz", *np.ones((inspect_pictures.MOST_PANELS + 1, 3, 2)))
+    assert "choose some" in refusal("inspect", tmp_path, "--out", tmp_path, "--a-k", "*")
+
+
+def test_a_second_model_replaces_the_first_and_nothing_else(
+    relpos_command, unpainted, tmp_path, saved
+):
+    out, small = tmp_path / "b", {"layers": 1, "heads": 1}
+    relpos_command("inspect", saved(positions="t5", **small), "--out", out, "--text", "le")
+    for name in ("norms.png", "notes.txt"):
+        (out / name).write_text("mine")
+    status, _, error = relpos_command("inspect", saved(positions="none", **small), "--out", out)
+    assert (status, "norms.png is not from this run" in error) == (0, True)
+    second = f"picture {id(unpainted['positions'])}".encode()
+    assert contents(out) == {"positions.png": second, "norms.png": b"mine", "notes.txt": b"mine"}
+
+
+def test_our_own_model_needs_no_config(relpos_command, unpainted, tmp_path, saved):
+    (tmp_path / "config.json").write_text('["an experiment of mine"]')
+    assert relpos_command("inspect", saved(positions="none"), "--out", tmp_path)[0] == 0
 
 
 def test_a_text_too_long_for_the_page_is_still_drawn(relpos_command, unpainted, tmp_path, saved):
@@ -113,7 +194,9 @@ def test_tables_of_any_name(relpos_command, unpainted, tmp_path):
     assert status == 0
     assert "1 layer: custom, a_k (6, 2) and a_v (6, 3), offsets -4 to +1, zero beyond" in out
     assert "note: rows are assumed" in out
-    assert ["rows are assumed" in figure.get_supxlabel() for figure in unpainted] == [True] * 3
+    assert ["rows are assumed" in figure.get_supxlabel() for figure in unpainted.values()] == [
+        True
+    ] * 3
 
 
 @pytest.mark.parametrize(
@@ -158,5 +241,8 @@ def test_an_interruption_keeps_the_earlier_files(relpos_command, monkeypatch, tm
     (tmp_path / "b").mkdir()
     (tmp_path / "b/positions.png").write_text("earlier")
     monkeypatch.setattr(inspect, "save_figure", interrupt_the_second)
-    assert relpos_command("inspect", saved(layers=1), "--out", tmp_path / "b")[0] == 130
+    assert (
+        relpos_command("inspect", saved(positions="t5", layers=1), "--out", tmp_path / "b")[0]
+        == 130
+    )
     assert contents(tmp_path / "b") == {"positions.png": b"earlier"}
