@@ -1,17 +1,21 @@
 """The checks behind the course's exercises. The files beside this one give the answers away."""
 
+import warnings
 from difflib import get_close_matches
+from functools import partial
 
+from ..diagnosis.run_function import Function
 from . import electives, equations, models
-from .feedback import Feedback, Function
+from .feedback import Feedback
 from .variables import advice_on_variables
 
 __all__ = ["check"]
 
-CHECKS = {
-    exercise.__name__: exercise
+CHECKS = {  # in the order of the course
+    name: exercise
     for notebooks in (equations, models, electives)
-    for exercise in notebooks.EXERCISES
+    for name, exercise in vars(notebooks).items()
+    if isinstance(exercise, partial)
 }
 
 
@@ -24,14 +28,10 @@ def check(function: Function) -> Feedback:
     --------
     >>> def row_of(i, j, k):
     ...     return max(-k, min(k, i - j)) + k
-    >>> check(row_of)
+    >>> check(row_of)  # doctest: +ELLIPSIS
     row_of: not right yet
-    with i = 3
-    with j = 2
-    with k = 4
-    yours:    5
-    expected: 3
     Hint: That uses i - j. The offset is the key's position minus the query's.
+    ...
     """
     if not callable(function):
         advice = "write check(name), with no brackets after the name"
@@ -42,7 +42,8 @@ def check(function: Function) -> Feedback:
         advice = "Write yours with def, and keep the name that it was given."
         return Feedback(False, f"No exercise is called {name}. {advice}{near}")
     try:
-        problem = CHECKS[name](function)
+        with warnings.catch_warnings(action="ignore"):  # an overflow shows in the result
+            problem = CHECKS[name](function)
     except NotImplementedError:
         return Feedback(False, f"{name}: not written yet", written=False)
     if not problem:

@@ -1,23 +1,24 @@
-"""Run an answer on some cases, and say what is wrong with it.
-
-A check takes the student's function and returns its problem in words, or "" if it has none.
-"""
+"""Run an answer on an exercise's cases, and say what is wrong with it: "" if nothing is."""
 
 import traceback
-import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from inspect import signature
+from itertools import combinations, permutations
 from typing import Any
 
 import numpy as np
 
 from ..arguments import Array
+from ..diagnosis.run_function import Function, describe_error
+from .differences import Trial, close, rule, same, where
 
-Function = Callable[..., Any]
-Case = tuple[Any, ...]
-Answers = tuple[Any, list[tuple[Any, str]]]  # the right result; then each slip's result and hint
+Case = Sequence[Any]
+Answers = tuple[Any, dict[str, Any]]  # the right result, and the result that earns each hint
+Exercise = partial[str]  # takes an answer, and returns what is wrong with it
 MOST_SHOWN = 36  # entries of an array
 
 
@@ -42,38 +43,160 @@ def draw(*shapes: tuple[int, ...]) -> list[Array]:
     return [rng.normal(size=shape).round(1) + 0.0 for shape in shapes]
 
 
-def judge(yours: Function, cases: Sequence[Case], fault: Callable[..., str]) -> str:
-    """For exercises with many right answers: ``fault(result, *case)`` judges one result."""
+def one_answer(*cases: Case, indices: bool = False) -> Callable[[Function], Exercise]:
+    """Make an exercise from a function that gives the `Answers`. `indices` must be integers."""
+    return lambda answers: partial(compare, cases, answers, indices=indices)
+
+
+def many_answers(*cases: Case) -> Callable[[Function], Exercise]:
+    """Make an exercise from ``fault(result, *case)``, which says what is wrong with a result."""
+    return lambda fault: partial(judge, cases, fault)
+
+
+def judge(cases: Sequence[Case], fault: Callable[..., str], yours: Function) -> str:
     names = list(signature(fault).parameters)[1:]
     for case in cases:
-        result, failure = _call(yours, names, case)
-        with np.errstate(all="ignore"):
-            problem = failure or fault(result, *case)
-        if problem:
-            return _given(names, case, shapes_only=bool(failure)) + problem
+        given = dict(zip(names, case, strict=True))
+        result, failure = _call(yours, given)
+        if problem := failure or fault(result, *case):
+            return _lines(problem, *_shown(given, 0 if failure else MOST_SHOWN))
     return ""
 
 
-def compare(
-    yours: Function, cases: Sequence[Case], answers: Callable[..., Answers], indices: bool = False
-) -> str:
-    """For exercises with one right answer. With `indices`, it must hold integers.
+def compare(cases: Sequence[Case], answers: Function, yours: Function, indices: bool) -> str:
+    givens = [dict(zip(signature(answers).parameters, case, strict=True)) for case in cases]
+    results, failures = zip(*(_call(yours, given) for given in givens), strict=True)
+    rights, slips = zip(*(answers(*case) for case in cases), strict=True)
+    for given, result, failure, right in zip(givens, results, failures, rights, strict=True):
+        if problem := failure or _wrong_kind(result, right, indices):
+            return _lines(problem, *_shown(given, 0))
+    passed = list(map(_matches, results, rights))
+    if all(passed):
+        return ""
 
-    A slip can match one case by chance, so its hint is given only if it matches them all.
-    """
-    names = list(signature(answers).parameters)
-    results, failures = zip(*(_call(yours, names, case) for case in cases), strict=True)
-    with np.errstate(all="ignore"):
-        rights, slips = zip(*(answers(*case) for case in cases), strict=True)
-    hints = [
-        f"\nHint: {slip[0][1]}"
-        for slip in zip(*slips, strict=True)  # one slip, on each case
-        if all(same(result, wrong) for result, (wrong, _) in zip(results, slip, strict=True))
+    at = passed.index(False)  # the case to show
+    given, found, due = givens[at], _parts(results[at], rights[at]), _parts(rights[at], rights[at])
+    part = list(map(same, found, due)).index(False)
+    trials = [
+        Trial(given, 1.0 * _parts(result, right)[part], 1.0 * _parts(right, right)[part])
+        for given, result, right in zip(givens, results, rights, strict=True)
     ]
-    for case, result, failure, right in zip(cases, results, failures, rights, strict=True):
-        if problem := failure or _difference(result, right, indices):
-            return _given(names, case, shapes_only=bool(failure)) + problem + "".join(hints[:1])
+    # A slip can match one case by chance, so it must match them all.
+    hints = [h for h in slips[0] if all(map(_matches, results, [slip[h] for slip in slips]))]
+    explained = f"Hint: {hints[0]}" if hints else rule(trials, trials[at])
+    misuses = _misuses(yours, lambda *case: answers(*case)[0], givens, part)
+    return _lines(
+        f"In result {part + 1} of {len(due)}:" if len(due) > 1 else "",
+        wrong_form(found[part], due[part]),
+        explained or _lines(next(misuses, ""), where(trials[at].yours, trials[at].expected)),
+        f"It passes {sum(passed)} of the {len(cases)} cases, but not this:" if any(passed) else "",
+        *_shown(given),
+        _show("yours:    ", found[part]),
+        _show("expected: ", due[part]),
+    )
+
+
+def wrong_form(result: Any, like: Any) -> str:
+    """Say how `result` differs in type or shape from `like`: a number, an array or a tuple."""
+    if problem := _wrong_kind(result, like):
+        return problem
+    for found, due in zip(_parts(result, like), _parts(like, like), strict=True):
+        if found.shape != due.shape:
+            return f"It returned {_describe(found)} where {_describe(due)} is expected."
     return ""
+
+
+def _call(yours: Function, given: dict[str, Any]) -> tuple[Any, str]:
+    """Return the result, and what went wrong if there is none."""
+    try:
+        signature(yours).bind(*given.values())
+    except TypeError:
+        return None, f"The check calls it as {yours.__name__}({', '.join(given)})."
+    try:
+        result = yours(*deepcopy(given).values())
+    except Exception as error:
+        raiser = traceback.extract_tb(error.__traceback__)[-1].name
+        if isinstance(error, NotImplementedError) and raiser == yours.__name__:
+            raise
+        if isinstance(error, NotImplementedError) and not error.args:
+            return None, f"It calls {raiser}, which is not written yet."
+        return None, f"It {describe_error(error)}"
+    if result is ...:
+        raise NotImplementedError
+    return result, "It returned nothing. Is a return missing?" if result is None else ""
+
+
+def _misuses(
+    yours: Function, right: Function, givens: list[dict[str, Any]], part: int
+) -> Iterator[str]:
+    """Facts about how the answer uses its arguments, from calling it again with others."""
+    first = givens[0]
+    arrays = {name: value for name, value in first.items() if isinstance(value, np.ndarray)}
+    with suppress(Exception):
+        yours(*(used := deepcopy(first)).values())
+    for name in [name for name in arrays if not np.array_equal(used[name], first[name])]:
+        yield f"It writes into its argument {name}, so later lines read the changed numbers."
+
+    for a, b in combinations(first, 2):
+        swapped = [_call(yours, given | {a: given[b], b: given[a]})[0] for given in givens]
+        if all(map(_matches, swapped, [right(*given.values()) for given in givens])):
+            yield f"It uses {a} for {b}, and {b} for {a}."
+
+    def moved(function: Function, given: dict[str, Any], name: str, value: Any) -> list[int] | None:
+        """The rows of the result that follow the argument. None if it cannot take that value."""
+        with suppress(Exception):
+            like = right(*given.values())
+            before, after = (_call(function, given | change)[0] for change in ({}, {name: value}))
+            differs = ~close(_parts(before, like)[part], _parts(after, like)[part])
+            return sorted(set(np.atleast_2d(differs).nonzero()[0].tolist()))
+        return None
+
+    for name in first:
+        changes = [
+            (given, name, np.roll(given[name], 1) if name in arrays else other[name])
+            for given, other in permutations(givens, 2)
+        ]
+        if all(moved(yours, *c) == [] for c in changes) and any(moved(right, *c) for c in changes):
+            yield f"The result should depend on {name}, but changing that does not change yours."
+    for name, array in arrays.items():
+        for row in (0, len(array) - 1):
+            (value := array.copy())[row] = np.roll(array[row], 1)
+            found, due = moved(yours, first, name, value), moved(right, first, name, value)
+            if found and due and found != due:
+                yield (
+                    f"Row {row} of {name} should affect rows {due} of the result, not {found}.\n"
+                    "Look at each index and loop, and at each sum's axis and keepdims."
+                )
+
+
+def _wrong_kind(result: Any, like: Any, indices: bool = False) -> str:
+    """Say why `result` cannot be compared with `like`, whatever its numbers and its shape."""
+    if isinstance(like, tuple):
+        is_sequence = isinstance(result, tuple | list) or getattr(result, "ndim", 0) > 0
+        if not is_sequence or len(result) != len(like):
+            return f"It should return {len(like)} things, but returned {_describe(result)}."
+        problems = (_wrong_kind(*pair, indices) for pair in zip(result, like, strict=True))
+        return next(filter(None, problems), "")
+    array, due = as_numbers(result), np.asarray(like)
+    if array is None:
+        return f"It returned {_describe(result)} where {_describe(due)} is expected."
+    if np.iscomplexobj(array):
+        return "It returned complex numbers where real ones are expected."
+    if due.dtype == bool and array.dtype != bool:
+        return f"It should hold booleans, but holds {array.dtype}."
+    if indices and array.dtype.kind not in "iu":
+        return f"An index must be an integer, not {array.dtype}."
+    return ""
+
+
+def _parts(result: Any, like: Any) -> list[Array]:
+    """A result as a list of arrays: one, unless `like` is a tuple."""
+    return [np.asarray(part) for part in (result if isinstance(like, tuple) else [result])]
+
+
+def _matches(result: Any, like: Any) -> bool:
+    is_like = not _wrong_kind(result, like)
+    return is_like and all(map(same, _parts(result, like), _parts(like, like)))
 
 
 def as_numbers(result: Any) -> Array | None:
@@ -85,76 +208,8 @@ def as_numbers(result: Any) -> Array | None:
     return array if array.dtype.kind in "biufc" else None
 
 
-def wrong_form(result: Any, like: Any) -> str:
-    """Say how `result` differs in type or shape from `like`: a number, an array or a tuple."""
-    if isinstance(like, tuple):
-        is_sequence = isinstance(result, tuple | list) or getattr(result, "ndim", 0) > 0
-        if not is_sequence or len(result) != len(like):
-            return f"It should return {len(like)} things, but returned {_describe(result)}."
-        return next(filter(None, map(wrong_form, result, like)), "")
-    array = as_numbers(result)
-    if array is None or array.shape != np.shape(like):
-        return f"It returned {_describe(result)} where {_describe(np.asarray(like))} is expected."
-    if np.iscomplexobj(array):
-        return "It returned complex numbers where real ones are expected."
-    return ""
-
-
-def same(result: Any, expected: Any) -> bool:
-    if wrong_form(result, expected):
-        return False
-    if isinstance(expected, tuple):
-        return all(map(same, result, expected))
-    return np.allclose(result, expected, rtol=1e-9, atol=1e-9, equal_nan=True)
-
-
-def _call(yours: Function, names: list[str], case: Case) -> tuple[Any, str]:
-    """Return the result, and what went wrong if there is none."""
-    try:
-        signature(yours).bind(*case)
-    except TypeError:
-        return None, f"The check calls it as {yours.__name__}({', '.join(names)})."
-    try:
-        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-            result = yours(*deepcopy(case))
-    except NotImplementedError:
-        raise
-    except Exception as error:
-        return None, _raised(error, yours)
-    if result is ...:
-        raise NotImplementedError
-    return result, "It returned nothing. Is a return missing?" if result is None else ""
-
-
-def _raised(error: Exception, yours: Function) -> str:
-    frames = traceback.extract_tb(error.__traceback__)[1:]
-    line = [frame for frame in frames if frame.filename == frames[0].filename][-1]
-    return f"It raised {type(error).__name__}: {error}\nat line {line.lineno}: {line.line}"
-
-
-def _difference(result: Any, right: Any, indices: bool) -> str:
-    if problem := wrong_form(result, right):
-        return problem
-    if isinstance(right, tuple) and np.ndim(right[0]):
-        parts = (_difference(part, due, indices) for part, due in zip(result, right, strict=True))
-        return next((f"In result {at}:\n{text}" for at, text in enumerate(parts, 1) if text), "")
-    found, due = np.asarray(result), np.asarray(right)
-    if due.dtype == bool and found.dtype != bool:
-        return f"It should hold booleans, but holds {found.dtype}."
-    if same(found, due):
-        is_index = found.dtype.kind in "iu"
-        return (
-            f"An index must be an integer, not {found.dtype}." if indices and not is_index else ""
-        )
-    if due.size <= MOST_SHOWN:
-        return _show("yours:    ", found) + "\n" + _show("expected: ", due)
-    at = tuple(np.argwhere(~np.isclose(found, due, rtol=1e-9, atol=1e-9))[0].tolist())
-    return f"At {list(at)}, yours is {found[at]:.6g} where {due[at]:.6g} is expected."
-
-
-def _given(names: list[str], case: Case, shapes_only: bool) -> str:
-    most, arguments = 0 if shapes_only else MOST_SHOWN, zip(names, case, strict=True)
-    return "".join(_show(f"with {name} = ", value, most) + "\n" for name, value in arguments)
+def _shown(given: dict[str, Any], most: int = MOST_SHOWN) -> list[str]:
+    return [_show(f"with {name} = ", value, most) for name, value in given.items()]
 
 
 def _show(label: str, value: Any, most: int = MOST_SHOWN) -> str:
@@ -174,3 +229,7 @@ def _describe(value: Any) -> str:
     if array is None:
         return f"a value of type {type(value).__name__}"
     return f"an array of shape {array.shape}" if array.ndim else "one number"
+
+
+def _lines(*lines: str) -> str:
+    return "\n".join(filter(None, lines))

@@ -7,7 +7,7 @@ from types import CodeType, FunctionType
 
 import numpy as np
 
-from .feedback import Function
+from ..diagnosis.run_function import Function
 
 
 def advice_on_variables(function: Function) -> list[str]:

@@ -1,8 +1,9 @@
-"""Each check passes right answers, and gives a wrong one the right hint or none."""
+"""Each check passes right answers, and tells a wrong one something true that helps."""
 
 import inspect
 import runpy
 from functools import wraps
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -21,223 +22,231 @@ def functions_in(*paths):
 SOLUTIONS = functions_in(*TUTORIALS.glob("solutions/*.py"))
 RELEASED = functions_in(Path(__file__).with_name("released_solutions.py"))
 
-# Each wrong answer is one edit to the solution: (old, new, words of its hint, or None for no hint).
+# Each wrong answer is one edit to the solution: (old, new, words that its feedback must hold).
 SLIPS = {
     "row_of": [
         ("j - i", "i - j", "i - j"),
         ("max(-k, min(k, j - i)) + k", "j - i", "That is the offset"),
-        (") + k", ")", "clipped offset"),
+        (") + k", ")", "minus k"),
         ("max(-k, min(k, j - i))", "j - i", "clip the offset first"),
-        ("j - i", "abs(j - i)", "sign"),
-        ("max(-k, min(k, j - i))", "min(k, j - i)", None),
-        (") + k", ") + k + 1", None),
-        (") + k", ") + k * 1.0", None),
+        ("j - i", "abs(j - i)", "too large by 2"),
+        ("max(-k, min(k, j - i))", "min(k, j - i)", "too small by 3"),
+        (") + k", ") + k + 1", "plus 1"),
+        (") + k", ") + k * 1.0", "an integer"),
     ],
     "pairs_per_row": [
-        (", minlength=2 * k + 1", "", "still needs its 0"),
+        (", minlength=2 * k + 1", "", "shape (5,)"),
         ("np.bincount(", "[max(n - abs(o), 0) for o in range(-k, k + 1)]  # ", "end rows"),
-        ("index.ravel()", "index[0]", None),
-        ("index.ravel()", "index[np.triu_indices(n)]", None),
+        ("index.ravel()", "index[0]", "Every entry"),
+        ("index.ravel()", "index[np.triu_indices(n)]", "in entries [0]"),
     ],
     "look_one_back": [
-        ("20 *", "-20 *", "right table row"),
-        ("20 * query / (query @ query)", "20", "right table row"),
-        ("20 *", "2 *", "larger numbers"),
-        ("a_k[k - 1]", "a_k[k + 1]", "offset +1"),
-        ("a_k[k - 1]", "a_k[-1]", "offset +2"),
-        ("a_k[k - 1]", "a_k[:k]", None),
-        ("2 * k + 1", "2 * k", None),
+        ("20 *", "-20 *", "[0.0, -20.0, 0.0, 0.0, 0.0]"),
+        ("20 * query / (query @ query)", "20", "[0.0, 0.0, -10.0, 0.0, 0.0, 0.0, 0.0]"),
+        ("20 *", "2 *", "[0.0, 2.0, 0.0, 0.0, 0.0]"),
+        ("a_k[k - 1]", "a_k[k + 1]", "[0.0, 0.0, 0.0, 20.0, 0.0]"),
+        ("a_k[k - 1]", "a_k[-1]", "[0.0, 0.0, 0.0, 0.0, 20.0]"),
+        ("a_k[k - 1]", "a_k[:k]", "[20.0, 20.0, 0.0, 0.0, 0.0]"),
+        ("2 * k + 1", "2 * k", "shape (4, 3)"),
     ],
     "my_attention": [
         ("j - i", "i - j", "flipped-sign"),
         (") + k for", ") for", "wrapped-index"),
         (" + a_v[r[j]]", "", "missing-a-v"),
-        ("np.zeros((n, value.shape[1]))", "np.zeros((n, d_k))", None),
+        ("np.zeros((n, value.shape[1]))", "np.zeros((n, d_k))", "ValueError"),
     ],
     "sum_by_row_with_one_hot": [
         ("->ir", "->r", "keep the queries"),
-        ("->ir", "->ri", "transpose"),
-        ("np.eye(rows)", "np.eye(index.max() + 1)", "argument rows"),
-        ('"ij,ijr->ir", by_pair,', '"ijr->ir",', "counts the pairs"),
-        ("->ir", "->jr", None),
+        ("->ir", "->ri", "transpose(1, 0)"),
+        ("np.eye(rows)", "np.eye(index.max() + 1)", "shape (3, 7)"),
+        ('"ij,ijr->ir", by_pair,', '"ijr->ir",', "depend on by_pair"),
+        ("->ir", "->jr", "Row 0 of by_pair should affect rows [0]"),
     ],
     "cached_index": [
         ("np.arange(n_k - n_q, n_k)", "np.arange(n_q)", "position 0"),
-        ("np.arange(n_k - n_q, n_k)", "np.arange(n_q) + n_k - 1", "last query"),
+        ("np.arange(n_k - n_q, n_k)", "np.arange(n_q) + n_k - 1", "in columns [2, 3, 4]"),
         ("j - i[:, None]", "i[:, None] - j", "i - j"),
-        (") + k", ")", "Add k"),
-        ("np.arange(n_k - n_q, n_k)", "np.full(n_q, n_k - 1)", None),
+        (") + k", ")", "minus k"),
+        (
+            "np.arange(n_k - n_q, n_k)",
+            "np.full(n_q, n_k - 1)",
+            "in rows [0, 1] and columns [2, 3, 4]",
+        ),
+        ("n_k - n_q, n_k", "3, 3 + n_q", "in columns [2, 3, 4]"),
     ],
     "padding_mask": [
         ("<", ">=", "True means"),
         ("<", "<=", "count from 0"),
-        ("np.arange(n)", "np.arange(n)[:, None]", "hides queries"),
-        ("None, None, None", "None", "two axes"),
-        ("np.arange(n)", "np.arange(lengths.max())", None),
+        ("np.arange(n)", "np.arange(n)[:, None]", "Only the shape"),
+        ("None, None, None", "None", "Only the shape"),
+        ("np.arange(n)", "np.arange(lengths.max())", "shape (2, 1, 1, 3)"),
         (
             "np.arange(n) < lengths[:, None, None, None]",
             "1.0 * (np.arange(n) < lengths[:, None, None, None])",
-            None,
+            "booleans",
         ),
     ],
     "d_a_k_by_loops": [
-        (" / np.sqrt(d_k)", "", "scale"),
+        (" / np.sqrt(d_k)", "", "times sqrt(query.shape[1])"),
         ("+=", "=", "last pair"),
-        ("query[i]", "query[j]", "not query j"),
-        ("index[i, j]", "index[j, i]", "upside down"),
-        ("range(n)", "range(rows)", None),
-        ("np.sqrt(d_k)", "d_k", None),
+        ("query[i]", "query[j]", "Row 0 of query should affect rows [1, 2]"),
+        ("index[i, j]", "index[j, i]", "backwards along axis 0"),
+        ("range(n)", "range(rows)", "IndexError"),
+        ("np.sqrt(d_k)", "d_k", "divided by sqrt(query.shape[1])"),
     ],
     "d_scale": [
-        ("content + position", "content", "position term too"),
-        ("content + position", "position", "content term too"),
-        ("np.sum(", "query.shape[1] ** -0.5 * np.sum(", "no s in it"),
-        ("np.sum(", "(", "add them all up"),
-        ("np.sum(", "np.mean(", None),
+        ("content + position", "content", "depend on a_k"),
+        ("content + position", "position", "depend on key"),
+        ("np.sum(", "query.shape[1] ** -0.5 * np.sum(", "divided by sqrt(query.shape[1])"),
+        ("np.sum(", "(", "a sum over all its"),
+        ("np.sum(", "np.mean(", "divided by d_scores.size"),
     ],
     "d_scores_with_dropout": [
-        (" / (1 - p)", "", "divided by 1 - p"),
-        (" * keep", "", "feeds nothing"),
-        ("weights * (d_weights - mean)", "d_weights", "That is d_weights"),
+        (" / (1 - p)", "", "times (1 - p)"),
+        (" * keep", "", "depend on keep"),
+        ("weights * (d_weights - mean)", "d_weights", "depend on weights"),
         ("    mean =", "    weights = weights * keep / (1 - p)\n    mean =", "before dropout"),
-        ("(1 - p)", "p", None),
+        ("(1 - p)", "p", "times 4"),
         ("return weights", "return keep * weights", "still moves"),
+        (", keepdims=True", "", "Row 0 of d_dropped should affect rows [0]"),
     ],
     "my_gradients": [
         (" + d_table_scores @ a_k", "", "d-query"),
         (" + relpos.gather(d_out @ a_v.T, index)", "", "d-weights"),
-        ("weights.T @ d_out,", "weights @ d_out,", None),
-        ("d_k**-0.5", "value.shape[1] ** -0.5", None),
+        ("weights.T @ d_out,", "weights @ d_out,", "d_value"),
+        ("d_k**-0.5", "value.shape[1] ** -0.5", "expected times 0.6325"),
+    ],
+    "training_step": [
+        ("- rate", "+ rate", "climbs"),
+        (" / len(out)", "", "divide by n"),
+        ("len(out)", "out.size", "not of entries"),
+        ("rate * ", "", "depend on rate"),
+        ("a_v - rate * grads.a_v", "a_v", "depend on query"),
+    ],
+    "what_a_k_does": [
+        (" - terms.mean(axis=1, keepdims=True)", "", "Each row of yours"),
+        (" / np.sqrt(query.shape[1])", "", "times sqrt(query.shape[1])"),
+        ("axis=1", "axis=0", "Row 0 of query should affect rows [0]"),
+        ("np.sqrt(query.shape[1])", "len(query)", "times 0.3536"),
+        ("np.sqrt(query.shape[1])", "2", "times 0.7071"),
+    ],
+    "split_heads": [
+        ("len(x), heads, -1).swapaxes(0, 1)", "heads, len(x), -1)", "reshape alone"),
+        (".swapaxes(0, 1)", "", "transpose(1, 0, 2)"),
+        ("heads, -1).swapaxes(0, 1)", "-1, heads).transpose(2, 0, 1)", "wrong order"),
+        (".swapaxes(0, 1)", ".T", "transpose(1, 2, 0)"),
+    ],
+    "my_layer": [
+        ("out.swapaxes(0, 1)", "out", "how you join"),
+        ("split_heads(x @ w, heads)", "(x @ w).reshape(heads, len(x), -1)", "how you split"),
+        (" @ w_o", "", "depend on w_o"),
+        ("value, a_k, a_v)", "value)", "depend on a_k"),
+        ("value, a_k, a_v)", "value, a_k, a_v, scale=w_q.shape[1] ** -0.5)", "Every entry"),
+        ("return joined", "return x + joined", "26 of its 28 entries"),
+        ("in (w_q, w_k, w_v)", "in (w_k, w_q, w_v)", "uses w_q for w_k"),
+    ],
+    "my_rope": [
+        ("* speeds", "* -speeds", "clockwise"),
+        ("start, start + n", "n", "depend on start"),
+        ("-2 * np", "-np", "2m"),
+        ("-2 * np", "0 * np", "in rows [1, 2] and columns [2, 3]"),
+        ("- second", "+ second", "in rows [1, 2] and columns [0, 2]"),
+        ("np.empty((n, d))", "x", "writes into its argument x"),
+    ],
+    "newest_scores": [
+        (", start=n", "", "not at position 0"),
+        ("start=n", "start=n + 1", "count from 0"),
+        ("relpos.nn.rotate(key, start=n)", "key", "in columns [2]"),
+        ("[cached_keys,", "[relpos.nn.rotate(cached_keys),", "The cached keys are already"),
+        ("relpos.nn.rotate(query, start=n)", "query", "Turn the new query as"),
     ],
     "slope": [
-        (".imag", ".real", "imaginary part, not the real"),
-        (".imag", "", "Keep only"),
-        (" / 1e-30", "", "Divide by the step"),
-        ("1e-30", "1e-12", "far smaller"),
+        (".imag", ".real", "imaginary part"),
+        (".imag", "", "complex numbers"),
+        (" / 1e-30", "", "imaginary part"),
+        ("1e-30", "1e-12", "imaginary step"),
         ("f(x + 1e-30j).imag / 1e-30", "(f(x + 1e-5) - f(x - 1e-5)) / 2e-5", "imaginary step"),
-        ("f(x + 1e-30j).imag / 1e-30", "f(x)", None),
-        ("f(x + 1e-30j)", "f(x - 1e-30j)", None),
+        ("f(x + 1e-30j).imag / 1e-30", "f(x)", "imaginary part"),
+        ("f(x + 1e-30j)", "f(x - 1e-30j)", "imaginary part"),
     ],
     "revealing_sizes": [
         ("4, 1, 2", "4, 3, 2", "nothing is clipped"),
         ("4, 1, 2", "4, 0, 2", "flipped sign"),
         ("4, 1, 2", "4, 1, 1", "missing scale"),
         ("4, 1, 2", "3, 1, 2", "Equal sizes"),
-        ("4, 1, 2", "4, -1, 2", None),
-        ("4, 1, 2", "4, 1.5, 2", None),
+        ("4, 1, 2", "4, -1, 2", "Sizes are integers"),
+        ("4, 1, 2", "4, 1.5, 2", "Sizes are integers"),
     ],
     "hunted_gradients": [
         (" + relpos.gather(d_out @ a_v.T, index)", "", "d-weights"),
         ("np.add.at(d_a_k, index, scale", "d_a_k[index] += (scale", "overwritten-repeats"),
-        ("index, scale * d_scores", "index, d_scores", None),
-    ],
-    "training_step": [
-        ("- rate", "+ rate", "climbs"),
-        (" / len(out)", "", "divide by n"),
-        ("len(out)", "out.size", "not of entries"),
-        ("rate * ", "", "learning rate"),
-        ("a_v - rate * grads.a_v", "a_v", None),
-    ],
-    "what_a_k_does": [
-        (" - terms.mean(axis=1, keepdims=True)", "", "subtract"),
-        (" / np.sqrt(query.shape[1])", "", "scale"),
-        ("axis=1", "axis=0", "own mean"),
-        ("np.sqrt(query.shape[1])", "len(query)", None),
-        ("np.sqrt(query.shape[1])", "2", None),
-    ],
-    "disguise": [
-        ("return tuple(", "return query, key, np.roll(a_k, 1, axis=1)  # ", "meets the query"),
-        ("return tuple(", "return query[:, ::-1], key, a_k[:, ::-1]  # ", "meets the key"),
-        ("np.roll(array, 1, axis=1)", "-array", None),
-        ("axis=1", "axis=0", None),
-        ("(query, key, a_k))", "(query, a_k))", None),
+        ("index, scale * d_scores", "index, d_scores", "unscaled-d-a-k"),
     ],
     "alibi_bias": [
-        ("-slope", "slope", "lower a score"),
-        ("np.abs", "", "distance"),
-        ("-slope *", "np.where(np.tri(n), 0, -np.inf) - slope *", "mask"),
-        ("-slope *", "-0.5 *", None),
+        ("-slope", "slope", "times -1"),
+        ("np.abs", "", "in rows [1, 2] and columns [0, 1]"),
+        ("-slope *", "np.where(np.tri(n), 0, -np.inf) - slope *", "NaN or infinity"),
+        ("-slope *", "-0.5 *", "times 0.25"),
     ],
     "sentence_relations": [
-        ("2 * k + 1", "2 * k", "taken"),
-        ("==", "!=", "span two"),
-        (", index, ", ", index.T, ", "i - j"),
-        ("2 * k + 1", "index", "extra table row"),
-        ("2 * k + 1", "3", None),
+        ("2 * k + 1", "2 * k", "6 of its 16 entries"),
+        ("==", "!=", "Every entry"),
+        (", index, ", ", index.T, ", "transpose(1, 0)"),
+        ("2 * k + 1", "index", "depend on sentence"),
+        ("2 * k + 1", "3", "18 of its 36 entries"),
     ],
     "log_sum_exp": [
-        ("scores.max(axis=1)", "np.zeros(len(scores))", "overflowed"),
-        ("scores.max(axis=1)", "np.full(len(scores), scores.max())", "its own largest"),
-        ("return peak +", "return", "back at the end"),
-        ("scores.max(axis=1)", "np.maximum(scores.max(axis=1), 0)", None),
+        ("scores.max(axis=1)", "np.zeros(len(scores))", "NaN or infinity"),
+        ("scores.max(axis=1)", "np.full(len(scores), scores.max())", "NaN or infinity"),
+        ("return peak +", "return", "Every entry"),
+        ("scores.max(axis=1)", "np.maximum(scores.max(axis=1), 0)", "NaN or infinity"),
+        ("scores.max(axis=1)", "scores.mean(axis=1)", "NaN or infinity"),
     ],
     "narrowest_band": [
-        ("first - k + 1,", "first - k,", "too wide"),
-        ("last + k, n", "last + k + 1, n", "too wide"),
+        ("first - k + 1,", "first - k,", "too small by 1"),
+        ("last + k, n", "last + k + 1, n", "too large by 1"),
         ("max(first - k + 1, 0), min(last + k, n)", "first - k + 1, last + k", "within the keys"),
-        ("last + k, n", "last + k, n - 1", "may be n"),
-        ("last + k, n", "first + k, n", None),
+        ("last + k, n", "last + k, n - 1", "too small by 1"),
+        ("last + k, n", "first + k, n", "depend on last"),
     ],
     "centred_similarity": [
         (" - table.mean(axis=0)", "", "Subtract"),
-        ("mean(axis=0)", "mean(axis=1, keepdims=True)", "axis 0"),
-        ("directions @ directions.T", "centred @ centred.T", "lengths"),
-        ("norm(centred", "norm(table", None),
+        ("mean(axis=0)", "mean(axis=1, keepdims=True)", "6 of its 9 entries"),
+        ("directions @ directions.T", "centred @ centred.T", "Every entry"),
+        ("norm(centred", "norm(table", "Every entry"),
+    ],
+    "disguise": [
+        ("return tuple(", "return query, key, np.roll(a_k, 1, axis=1)  # ", "weights changed"),
+        ("return tuple(", "return query[:, ::-1], key, a_k[:, ::-1]  # ", "weights changed"),
+        ("np.roll(array, 1, axis=1)", "-array", "correlate"),
+        ("axis=1", "axis=0", "weights changed"),
+        ("(query, key, a_k))", "(query, a_k))", "3 things"),
     ],
     "from_bert": [
-        ("[::-1]", "", "still run by i - j"),
+        ("[::-1]", "", "backwards along axis 0"),
         (
             "table[middle - k : middle + k + 1][::-1]",
             "np.flip(table[middle - k : middle + k + 1])",
-            "columns",
+            "backwards along axis 1",
         ),
-        ("[middle - k : middle + k + 1]", "", "Keep only"),
-        ("middle - k : middle + k + 1", ": 2 * k + 1", None),
+        ("[middle - k : middle + k + 1]", "", "shape (7, 2)"),
+        ("middle - k : middle + k + 1", ": 2 * k + 1", "too small by 4"),
     ],
     "best_rate": [
-        (' if run["setting"] == setting', "", "only at this setting"),
+        (' if run["setting"] == setting', "", "depend on tuning"),
         ("min(", "max(", "lower loss"),
-        ('["rate"]', '["validation_loss"]', "That is the loss"),
-        ('["rate"]', "", None),
-        ('run["validation_loss"]', 'run["rate"]', None),
+        ('["rate"]', '["validation_loss"]', "too large by 1"),
+        ('["rate"]', "", "dict"),
+        ('run["validation_loss"]', 'run["rate"]', "Yours is too small by"),
+        (" == setting]", " == setting][:2]", "Yours is too large by"),
     ],
     "standard_errors_apart": [
         ("ddof=1", "", "ddof=1"),
-        ("np.sqrt", "", "square root"),
-        ("return (", "return abs(", "sign"),
-        ("len(b)", "len(a)", None),
-    ],
-    "split_heads": [
-        ("len(x), heads, -1).swapaxes(0, 1)", "heads, len(x), -1)", "reshape alone"),
-        (".swapaxes(0, 1)", "", "to the front"),
-        ("heads, -1).swapaxes(0, 1)", "-1, heads).transpose(2, 0, 1)", "side by side"),
-        (".swapaxes(0, 1)", ".T", None),
-    ],
-    "my_layer": [
-        ("out.swapaxes(0, 1)", "out", "how you join"),
-        ("split_heads(x @ w, heads)", "(x @ w).reshape(heads, len(x), -1)", "how you split"),
-        (" @ w_o", "", "multiply by w_o"),
-        ("value, a_k, a_v)", "value)", "tables are not used"),
-        ("value, a_k, a_v)", "value, a_k, a_v, scale=w_q.shape[1] ** -0.5)", "one head"),
-        ("return joined", "return x + joined", "block around"),
-        ("in (w_q, w_k, w_v)", "in (w_k, w_q, w_v)", None),
-    ],
-    "my_rope": [
-        ("* speeds", "* -speeds", "clockwise"),
-        ("start, start + n", "n", "position start"),
-        ("-2 * np", "-np", "2m"),
-        ("-2 * np", "0 * np", "own speed"),
-        ("- second", "+ second", None),
-    ],
-    "newest_scores": [
-        (", start=n", "", "not at position 0"),
-        ("start=n", "start=n + 1", "count from 0"),
-        ("relpos.nn.rotate(key, start=n)", "key", "new key as well"),
-        ("[cached_keys,", "[relpos.nn.rotate(cached_keys),", "already rotated"),
-        ("relpos.nn.rotate(query, start=n)", "query", None),
+        ("np.sqrt", "", "Yours is too large by"),
+        ("return (", "return abs(", "too large by 1"),
+        ("len(b)", "len(a)", "Yours is too small by"),
     ],
 }
-DIAGNOSED = {"my_attention", "my_gradients", "hunted_gradients"}  # these name a mistake instead
 
 
 @pytest.fixture
@@ -276,18 +285,53 @@ def test_a_copy_of_the_first_edition_still_passes(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "old", "new", "hint"), [(name, *slip) for name in SLIPS for slip in SLIPS[name]]
+    ("name", "old", "new", "words"), [(name, *slip) for name in SLIPS for slip in SLIPS[name]]
 )
-def test_a_wrong_answer_gets_the_right_hint_or_none(student, name, old, new, hint):
+def test_a_wrong_answer_gets_a_fact_or_a_hint(student, name, old, new, words):
     source = inspect.getsource(SOLUTIONS[name])
     assert old in source
     feedback = student(name, source.replace(old, new), **SOLUTIONS[name].__globals__)
     assert not feedback
-    hints = [line for line in str(feedback).splitlines() if line.startswith("Hint: ")]
-    if hint is None:
-        assert hints == []
-    else:
-        assert hint in (str(feedback) if name in DIAGNOSED else hints[0])
+    assert words in str(feedback)
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("pairs_per_row", lambda counts: tuple(map(float, counts))),
+        ("cached_index", lambda index: index.astype(np.uint8)),
+        ("padding_mask", np.ndarray.tolist),
+        ("training_step", list),
+        ("split_heads", list),
+        ("my_rope", np.float32),
+    ],
+)
+def test_a_right_answer_may_come_in_another_type(name, change):
+    assert check(wraps(SOLUTIONS[name])(lambda *case: change(SOLUTIONS[name](*case))))
+
+
+@pytest.mark.parametrize("name", sorted(set(CHECKS) - {"revealing_sizes"}))
+def test_the_cases_share_no_accident_of_size(name):
+    """No size is fixed, and none is another plus a fixed amount. (An axis of 1 is meant.)"""
+    cases = []
+
+    @wraps(SOLUTIONS[name])
+    def watched(*case):
+        lengths = [length for x in case if isinstance(x, np.ndarray) for length in x.shape]
+        cases.append(lengths + [x for x in case if isinstance(x, int)])
+        return SOLUTIONS[name](*case)
+
+    check(watched)
+    sizes = {size for size in zip(*cases[:4], strict=True) if set(size) != {1}}
+    for a, b in combinations([0, *sizes], 2):
+        assert np.ptp(np.subtract(a, b)), (a, b)
+
+
+def test_an_unwritten_helper_is_named(student):
+    source = "def split_heads(x, heads):\n    raise NotImplementedError\n"
+    feedback = student("my_layer", source + inspect.getsource(SOLUTIONS["my_layer"]))
+    assert "It calls split_heads, which is not written yet" in str(feedback)
+    assert (feedback.ok, feedback.written) == (False, True)
 
 
 @pytest.mark.parametrize("name", CHECKS)
