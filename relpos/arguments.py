@@ -1,7 +1,6 @@
 """Checks of numbers and arrays. Each returns its argument made plain, or refuses it by name."""
 
 import math
-import operator
 import reprlib
 from typing import Any
 
@@ -51,6 +50,13 @@ def _unwrapped(name: str, given: Any) -> Any:
     return given
 
 
+def matrices(name: str, given: ArrayLike) -> Array:
+    array = numbers(name, given)
+    if array.ndim < 2:
+        raise ValueError(f"{name} must have at least two axes, got shape {array.shape}")
+    return array
+
+
 def finite(name: str, array: Array, dtype: DTypeLike) -> Array:
     """Cast `array`, and refuse NaN and infinity. A bias may hold -inf."""
     with np.errstate(over="ignore"):
@@ -65,17 +71,19 @@ def finite(name: str, array: Array, dtype: DTypeLike) -> Array:
     return array
 
 
+def scalar(name: str, given: Any) -> Any:
+    """Return any framework's tensor with no axes as a Python number, and the rest unchanged."""
+    return numbers(name, given).item() if getattr(given, "shape", None) == () else given
+
+
 def integer(name: str, given: Any, least: float = -math.inf) -> int:
     """Return `given` as an int, or refuse it by name."""
-    if isinstance(given, bool) or np.ndim(given) or not _is_integer(given):
+    given = scalar(name, given)
+    if isinstance(given, bool) or not isinstance(given, int):
         raise TypeError(f"{name} must be an integer, got {reprlib.repr(given)}")
     if given < least:
         raise ValueError(f"{name} must be at least {least}, got {given}")
-    return operator.index(given)
-
-
-def _is_integer(given: Any) -> bool:
-    return isinstance(given, int) or np.asarray(given).dtype.kind in "iu"
+    return int(given)
 
 
 def booleans(given: ArrayLike) -> Array:
@@ -125,15 +133,13 @@ def window(
     """Return how far a table reaches, ``(left, right)``, and check that against its rows."""
     if max_distance is None and rows is not None:
         if rows % 2 == 0:
-            options = "max_distance=(left, right)" + (
-                " or relations" if name in ("a_k", "a_v") else ""
-            )
+            other = " or relations" if name in ("a_k", "a_v") else ""
             raise ValueError(
                 f"{name} has {rows} rows, an even number, where 2k + 1 are expected; "
-                f"say what they mean with {options}"
+                f"say what they mean with max_distance=(left, right){other}"
             )
         return rows // 2, rows // 2
-    given: Any = max_distance
+    given = scalar("max_distance", max_distance)
     sides = list(given) if np.iterable(given) and not isinstance(given, str) else [given, given]
     if len(sides) != 2:
         raise ValueError(f"max_distance must be k or (left, right), got {max_distance!r}")

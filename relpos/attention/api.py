@@ -133,15 +133,12 @@ def backward(d_out: ArrayLike, cache: Cache | BlockedCache) -> Gradients:
     array([1.5, 1. , 1.5])
     """
     if not isinstance(cache, Cache | BlockedCache):
-        raise TypeError(f"cache must be the second result of forward, got {type(cache).__name__}")
+        got, module = type(cache).__name__, type(cache).__module__
+        if got == "Cache":  # of `loops` or `vectorised`, or of a copy of either
+            got = f"that of {module}.forward, which goes with {module}.backward"
+        raise TypeError(f"cache must be the second result of relpos.forward, got {got}")
     d_out, shapes = check_d_out(d_out, cache.inputs), cache.inputs.given
     saved = cache if isinstance(cache, BlockedCache) else cache.saved
-    d_query, d_key, d_value, d_a_k, d_a_v, d_bias = METHODS[cache.method].backward(d_out, saved)
-    return Gradients(
-        query=sum_to_shape(d_query, shapes["query"]),
-        key=sum_to_shape(d_key, shapes["key"]),
-        value=sum_to_shape(d_value, shapes["value"]),
-        a_k=sum_to_shape(d_a_k, shapes["a_k"]) if "a_k" in shapes else None,
-        a_v=sum_to_shape(d_a_v, shapes["a_v"]) if "a_v" in shapes else None,
-        bias=sum_to_shape(d_bias, shapes["bias"]) if "bias" in shapes else None,
-    )
+    found = dict(zip(Gradients._fields, METHODS[cache.method].backward(d_out, saved), strict=True))
+    summed = {name: sum_to_shape(found[name], shape) for name, shape in shapes.items()}
+    return Gradients(**summed)

@@ -17,6 +17,7 @@ from ..arguments import (
     numbers,
     per_pair,
     row_labels,
+    scalar,
     window,
 )
 from .records import Inputs
@@ -47,7 +48,7 @@ def check_inputs(
 
     if "bias" in arrays and arrays["bias"].dtype == bool:
         raise TypeError("bias is added to the scores, got dtype bool; pass booleans as mask")
-    if not isinstance(causal, bool | np.bool_):
+    if not isinstance(causal := scalar("causal", causal), bool):
         raise TypeError(f"causal must be True or False, got {causal!r}")
     factor = numbers("scale", 1 / math.sqrt(max(d_k, 1)) if scale is None else scale)
     if factor.ndim:
@@ -84,7 +85,7 @@ def check_inputs(
         left=left,
         right=right,
         query_start=first_query(n_q, n_k, query_start),
-        causal=bool(causal),
+        causal=causal,
         relations=relations,
         mask=None if mask is None else per_pair("mask", booleans(mask), pairs),
         bias=per_pair("bias", arrays.get("bias", np.zeros((), dtype)), pairs),
@@ -94,7 +95,7 @@ def check_inputs(
 
 def check_method(x: Inputs, method: str, max_bytes: float) -> None:
     """Refuse a call that this method cannot take, or cannot take within `max_bytes`."""
-    if not isinstance(max_bytes, Real):
+    if not isinstance(max_bytes := scalar("max_bytes", max_bytes), Real):
         raise TypeError(f"max_bytes must be a number, got {max_bytes!r}")
     if method == "blocked":
         if np.iscomplexobj(x.query):
@@ -173,20 +174,3 @@ def _check_axes(arrays: dict[str, Array]) -> tuple[int, ...]:
     for name in shapes.keys() & {"a_k", "a_v"}:
         check_broadcast(name, shapes[name], (*leading, *shapes[name][-2:]), AXES[name])
     return leading
-
-
-def matrices(name: str, given: ArrayLike) -> Array:
-    array = numbers(name, given)
-    if array.ndim < 2:
-        raise ValueError(f"{name} must have at least two axes, got shape {array.shape}")
-    return array
-
-
-def common_shape(name: str, array: Array, index: Array, axes: slice) -> tuple[int, ...]:
-    try:
-        return np.broadcast_shapes(array.shape[axes], index.shape[axes])
-    except ValueError:
-        raise ValueError(
-            f"{name} has shape {array.shape}, which does not match index, {index.shape}; "
-            "index is (..., n_q, n_k)"
-        ) from None

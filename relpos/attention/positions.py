@@ -4,8 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import vectorised
-from ..arguments import Array, MaxDistance, first_query, integer, row_index, window
-from .checks import common_shape, matrices
+from ..arguments import Array, MaxDistance, first_query, integer, matrices, row_index, window
 
 
 def relative_index(
@@ -47,7 +46,7 @@ def gather(by_row: ArrayLike, index: ArrayLike) -> Array:
     """
     by_row = matrices("by_row", by_row)
     index = row_index("index", index, rows=by_row.shape[-1])
-    queries = common_shape("by_row", by_row, index, axes=slice(-1))  # (..., n_q)
+    queries = _common_shape("by_row", by_row, index, axes=slice(-1))  # (..., n_q)
     by_row = np.broadcast_to(by_row, (*queries, by_row.shape[-1]))
     return vectorised.gather(by_row, index)
 
@@ -65,7 +64,7 @@ def sum_by_row(by_pair: ArrayLike, index: ArrayLike, rows: int) -> Array:
     by_pair = matrices("by_pair", by_pair)
     rows = integer("rows", rows, least=0)
     index = row_index("index", index, rows)
-    common_shape("by_pair", by_pair, index, axes=slice(None))
+    _common_shape("by_pair", by_pair, index, axes=slice(None))
     by_pair = by_pair.astype(np.result_type(by_pair, 1.0), copy=False)
     by_pair, index = np.broadcast_arrays(by_pair, index)
     return vectorised.sum_by_row(by_pair, index, rows)
@@ -92,3 +91,13 @@ def offsets(n_q: int, n_k: int, query_start: int | None = None, limit: int = 2**
     start = first_query(n_q, n_k, query_start)
     start = min(max(start, -n_q - limit), n_k + limit)  # so that any Python integer fits in int64
     return np.arange(n_k) - np.arange(start, start + n_q)[:, None]
+
+
+def _common_shape(name: str, array: Array, index: Array, axes: slice) -> tuple[int, ...]:
+    try:
+        return np.broadcast_shapes(array.shape[axes], index.shape[axes])
+    except ValueError:
+        raise ValueError(
+            f"{name} has shape {array.shape}, which does not match index, {index.shape}; "
+            "index is (..., n_q, n_k)"
+        ) from None

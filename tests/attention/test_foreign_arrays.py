@@ -20,6 +20,33 @@ def assert_acts_like_x(given, method):
         assert_array_equal(ours, expected, strict=True)
 
 
+def assert_single_numbers_are_taken(tensor):
+    """`tensor` makes a framework's array, here with no axes, from a Python value."""
+
+    def results(make):
+        options = {"query_start": 1, "max_distance": 1, "causal": True, "scale": 2.0}
+        options = {name: make(value) for name, value in (options | {"max_bytes": 1e6}).items()}
+        return (
+            relpos.forward(X, X, X, X, **options)[0],
+            relpos.forward(X, X, X, X, max_distance=(make(2), make(0)), causal=make(False))[0],
+            relpos.forward(X, X, X, X, max_distance=make((2, 0)))[0],
+            relpos.relative_index(make(2), make(3), make(1), query_start=make(0)),
+            relpos.sum_by_row(X, INDEX, make(2)),
+        )
+
+    for ours, expected in zip(results(tensor), results(lambda value: value), strict=True):
+        assert_array_equal(ours, expected, strict=True)
+
+
+def test_numpy_arrays_as_single_numbers():
+    assert_single_numbers_are_taken(np.array)
+
+
+@pytest.mark.peers
+def test_tensors_as_single_numbers():
+    assert_single_numbers_are_taken(pytest.importorskip("torch").tensor)
+
+
 @pytest.mark.peers
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
 def test_tensors_that_require_grad(method, dtype):

@@ -35,6 +35,10 @@ BAD = [
     ({"query": ones((5, 2))}, "query_start must be given"),
     ({"query": ones((5, 2)), "a_k": None, "causal": True}, "query_start must be given"),
     ({"query_start": 0.5}, "query_start must be an integer"),
+    ({"query_start": np.array(0.5)}, "query_start must be an integer, got 0.5"),
+    ({"query_start": np.array(True)}, "query_start must be an integer, got True"),
+    ({"query_start": np.array([0])}, "query_start must be an integer, got array"),
+    ({"causal": np.array(1)}, "causal must be True or False, got 1"),
     ({"mask": np.tri(4)}, r"only 0 and 1, so pass mask.astype\(bool\)$"),
     ({"mask": [0, 0, -inf, -inf]}, "float64; pass an additive mask as bias"),
     ({"mask": np.zeros(4)}, "if 0 means hidden, .* additive mask as bias"),
@@ -85,7 +89,7 @@ def test_the_table_rows_count_towards_max_bytes():
 @pytest.mark.parametrize(
     ("quadratic", "heads", "n_q", "n_k", "rows", "d"),
     [
-        ("loops", 1, 40, 40, 3, 1),
+        ("loops", 1, 16, 16, 3, 1),
         ("loops", 150, 1, 1, 1, 1),
         ("loops", 4, 2, 2, 1001, 16),
         ("vectorised", 1, 900, 900, 3, 1),
@@ -136,10 +140,18 @@ def test_a_wrong_d_out_is_refused(method, d_out, message):
         relpos.backward(d_out, relpos.forward(**GOOD, method=method)[1])
 
 
+@pytest.mark.parametrize("module", [relpos.loops, relpos.vectorised])
+def test_the_cache_of_another_forward_is_told_its_own_backward(module):
+    out, cache = module.forward(*ones((5, 3, 2)))
+    name = module.__name__
+    with pytest.raises(TypeError, match=f"relpos.forward, .* {name}.forward, .* {name}.backward"):
+        relpos.backward(out, cache)
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: relpos.backward(ones((4, 6)), relpos.forward(**GOOD)), "second result of forward"),
+        (lambda: relpos.backward(ones((4, 6)), relpos.forward(**GOOD)), "second result .* tuple"),
         (lambda: relpos.relative_index(-1, 3, 1), "n_q must be at least 0"),
         (lambda: relpos.gather(ones((2, 3)), [[0, -1]]), "index runs from -1"),
         (lambda: relpos.gather(ones((2, 3)), ones((3, 4), int)), "does not match index"),
