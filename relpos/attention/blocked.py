@@ -1,7 +1,8 @@
 """The arithmetic of `vectorised`, on one small tile of the pairs at a time.
 
-A softmax needs a whole row of scores, but only one row. So take a block of queries, finish it,
-and forget its weights; the backward pass computes them again. Memory grows with n, not n².
+A softmax needs a whole row of scores, but only one row. So take a block of queries and finish it.
+Its weights are kept while they fit in `KEPT_BYTES`, and the backward pass computes the rest again.
+Beyond that fixed amount, memory grows with n, not n².
 
 Keys far to the left of a whole block all use the table's first row, and keys far to the right
 its last. Only the band between needs an index::
@@ -18,7 +19,8 @@ method, read `loops.py` or `vectorised.py`.
 
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections import namedtuple
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
 from typing import NamedTuple
 
@@ -33,6 +35,9 @@ from .records import BlockedCache, Heads, Inputs, part
 BLOCK = 128  # queries in a tile
 SMALL_TILE = 2**17  # pairs; a smaller tile is not worth handing to another thread
 LARGE_TILE = 2**18  # pairs; a larger tile no longer fits in the processor's cache
+KEPT_BYTES = 2**25  # of weights, for all the heads of a call together
+
+Weights = namedtuple("Weights", "weights row_weights")  # what is kept of a tile
 
 
 class Tile(NamedTuple):
@@ -52,16 +57,17 @@ def forward(inputs: Inputs) -> tuple[Array, BlockedCache]:
     inputs, groups = inputs.compact(), _groups(inputs)
     out = np.empty((*inputs.pairs[:-1], inputs.value.shape[-1]), inputs.query.dtype)
     bands = lru_cache(4)(Band)  # all but the end blocks have the same band
-    kept: list[list[Tile]] = [[] for _ in groups]
+    room = _room_for_weights(inputs)
+    kept: list[list[Weights]] = [[] for _ in groups]
 
     def work(group: int) -> threads.Steps:
-        x = inputs.of_heads(groups[group])
-        for tile in _tiles(x, bands):
-            mixed = np.matmul(tile.weights, tile.value, out=out[*groups[group], tile.queries])
+        heads, x = groups[group], inputs.of_heads(groups[group])
+        for tile in _tiles(x, bands, room=room[heads]):
+            mixed = np.matmul(tile.weights, tile.value, out=out[*heads, tile.queries])
             if tile.row_weights is not None:
                 mixed += _times(tile.row_weights, x.a_v)
-            if x.pairs[-2] <= BLOCK:  # the only block, which backward need not compute again
-                kept[group].append(tile)
+            if tile.queries.stop <= room.shape[-2]:
+                kept[group].append(Weights(tile.weights, tile.row_weights))
             yield None  # a place to stop after Ctrl-C
 
     threads.run(work, len(groups))
@@ -73,29 +79,27 @@ def backward(d_out: Array, cache: BlockedCache) -> tuple[Array, ...]:
     allocate = np.empty if inputs.pairs[-2] else np.zeros  # with no queries, no tile fills them
     own = [allocate(x.shape, d_out.dtype) for x in (inputs.query, inputs.key, inputs.value)]
 
-    # Heads may share a table or a bias. Each group sums its share in a copy of its own, except
-    # that a bias with a row for each query is too large to copy. There the groups take turns.
-    shared = [np.zeros(inputs.given.get(name, ()), d_out.dtype) for name in ("a_k", "a_v", "bias")]
-    take_turns = math.prod(shared[-1].shape[-2:-1]) > 1
-    copied = shared[:-1] if take_turns else shared
-    shares = [[np.zeros_like(part(total, heads)) for total in copied] for heads in groups]
+    # Heads may share a table or a bias. Each group sums its share of a table in a copy of its own.
+    # A bias may be too large to copy, so there the groups take turns.
+    *d_tables, d_bias = (
+        np.zeros(inputs.given.get(name, ()), d_out.dtype) for name in ("a_k", "a_v", "bias")
+    )
+    shares = [[np.zeros_like(part(total, heads)) for total in d_tables] for heads in groups]
 
     def work(group: int) -> threads.Steps:
-        heads, (d_a_k, d_a_v, *_) = groups[group], shares[group]
-        x, gradients = inputs.of_heads(heads), [*(d_x[heads] for d_x in own), d_a_k, d_a_v]
-        d_bias = part(shared[-1], heads) if take_turns else shares[group][-1]
-        for tile in cache.kept[group] or _tiles(x, bands):
+        heads, x = groups[group], inputs.of_heads(groups[group])
+        gradients = [d_x[heads] for d_x in own] + shares[group]
+        for tile in _tiles(x, bands, kept=cache.kept[group]):
             d_scores = _tile_backward(x, tile, d_out[*heads, tile.queries], gradients)
-            if "bias" in x.given and not take_turns:
-                _add_to_bias(d_bias, tile, d_scores)
-            yield partial(_add_to_bias, d_bias, tile, d_scores) if take_turns else None
+            d_part = part(d_bias, heads, tile.queries, tile.keys)
+            yield partial(_add_to_bias, d_part, d_scores) if "bias" in x.given else None
             del d_scores  # to make room for the next tile's
 
     threads.run(work, len(groups))
     for heads, of_group in zip(groups, shares, strict=True):
-        for total, share in zip(copied, of_group, strict=True):
+        for total, share in zip(d_tables, of_group, strict=True):
             part(total, heads)[...] += share
-    return *own, *shared
+    return *own, *d_tables, d_bias
 
 
 def _tile_backward(x: Inputs, tile: Tile, d_out: Array, gradients: list[Array]) -> Array:
@@ -148,16 +152,20 @@ def _add_to_table(
     d_table += sum_to_shape(by_row.mT @ vectors, d_table.shape)
 
 
-def _add_to_bias(d_bias: Array, tile: Tile, d_scores: Array) -> None:
-    d_bias = part(d_bias, (), tile.queries, tile.keys)
+def _add_to_bias(d_bias: Array, d_scores: Array) -> None:
     d_bias += sum_to_shape(d_scores, d_bias.shape)
 
 
-def _tiles(x: Inputs, bands: Callable[..., Band]) -> Iterator[Tile]:
-    """Yield the tiles of one group of heads. Each is valid until the next is asked for."""
+def _tiles(
+    x: Inputs, bands: Callable[..., Band], room: Array | None = None, kept: Sequence[Weights] = ()
+) -> Iterator[Tile]:
+    """Yield the tiles of one group of heads. Each is valid until the next is asked for.
+
+    Forward has the first tiles' weights written in `room`, and backward passes them as `kept`.
+    """
     n_q, n_k = x.pairs[-2:]
     key_for, value_for = _with_end_rows(x.key, x.a_k), _with_end_rows(x.value, x.a_v)
-    for start in range(0, n_q, BLOCK):
+    for start, found in itertools.zip_longest(range(0, n_q, BLOCK), kept):
         queries = slice(start, min(start + BLOCK, n_q))
         first, stop = x.query_start + queries.start, x.query_start + queries.stop  # as positions
         keys = _within(0, stop if x.causal else n_k, n_k)
@@ -168,24 +176,33 @@ def _tiles(x: Inputs, bands: Callable[..., Band]) -> Iterator[Tile]:
             band = bands(*shape, first - near.start, x.left, x.right, x.query.dtype)
         else:
             near, band = keys, Graph(part(x.relations, (), queries, keys), x.a_k.shape[-2])
-        biased = None  # the keys whose scores get an additive term
-        if x.mask is not None or "bias" in x.given:
-            biased = keys
-        elif x.causal:
-            biased = _within(first, stop, n_k)  # every query in the block sees the earlier ones
-
-        query = x.scale * x.query[..., queries, :]
         key, value = key_for(keys, near), value_for(keys, near)
-        for careful in (False, True):  # nearly always, the first try is enough
-            scores = query @ key.mT  # (..., block, keys)
-            if "a_k" in x.given:
-                scores[..., near] += band.gather(_times(query, x.a_k.mT))
-            if biased:
-                scores[..., biased] += x.masked_bias(queries, biased)
-            if _softmax_in_place(scores, careful):
-                break
-        row_weights = band.sum_by_row(scores[..., near]) if "a_v" in x.given else None
-        yield Tile(queries, keys, near, band, key, value, scores, row_weights)
+
+        if found is None:
+            out = None
+            if room is not None and queries.stop <= room.shape[-2]:
+                out = room[..., queries, keys]
+            found = _weights(x, queries, near, band, key, out)
+        yield Tile(queries, keys, near, band, key, value, found.weights, found.row_weights)
+
+
+def _weights(
+    x: Inputs, queries: slice, near: slice, band: Band | Graph, key: Array, out: Array | None
+) -> Weights:
+    """Eq. 5 and the softmax, for one tile."""
+    query, n_k = x.scale * x.query[..., queries, :], key.shape[-2]
+    for careful in (False, True):  # nearly always, the first try is enough
+        scores = np.matmul(query, key.mT, out=out)  # (..., block, keys)
+        if "a_k" in x.given:
+            scores[..., near] += band.gather(_times(query, x.a_k.mT))
+        if x.mask is not None or "bias" in x.given:
+            scores += x.masked_bias(queries, slice(n_k))
+        elif x.causal:  # the whole block sees the keys that come before it
+            later = _within(x.query_start + queries.start, n_k, n_k)
+            scores[..., later] += x.masked_bias(queries, later)
+        if _softmax_in_place(scores, careful):
+            break
+    return Weights(scores, band.sum_by_row(scores[..., near]) if "a_v" in x.given else None)
 
 
 def _with_end_rows(vectors: Array, table: Array) -> Callable[[slice, slice], Array]:
@@ -220,6 +237,15 @@ def _softmax_in_place(scores: Array, careful: bool) -> bool:
         return False
     scores *= 1 / np.maximum(totals, 1e-20)[..., None]
     return True
+
+
+def _room_for_weights(x: Inputs) -> Array:
+    """One array for all that are kept: the system is slow to hand out many small ones."""
+    *leading, n_q, n_k = x.pairs
+    if n_q > BLOCK:  # a single block is always kept, as its size is linear in n
+        per_query = math.prod(leading) * (n_k + x.a_k.shape[-2]) * x.query.itemsize
+        n_q = min(n_q, KEPT_BYTES // max(per_query, 1))
+    return np.empty((*leading, n_q, n_k), x.query.dtype)
 
 
 def _groups(x: Inputs) -> list[Heads]:

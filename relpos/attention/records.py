@@ -1,6 +1,6 @@
 """Plumbing: the records that pass between the argument checks, the methods and the caller."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, NoReturn
 
@@ -50,26 +50,15 @@ class Inputs:
 
     def of_heads(self, heads: Heads) -> "Inputs":
         """The same call for some of the heads only."""
-        return replace(
-            self,
-            query=self.query[heads],
-            key=self.key[heads],
-            value=self.value[heads],
-            a_k=part(self.a_k, heads),
-            a_v=part(self.a_v, heads),
-            relations=None if self.relations is None else part(self.relations, heads),
-            mask=None if self.mask is None else part(self.mask, heads),
-            bias=part(self.bias, heads),
-        )
+        return self._with(lambda array: part(array, heads), *self.given, "relations", "mask")
 
     def compact(self) -> "Inputs":
         """The same call, with no mask or the like stretched to ``(n_q, n_k)`` by broadcasting."""
-        return replace(
-            self,
-            relations=None if self.relations is None else _unstretched(self.relations),
-            mask=None if self.mask is None else _unstretched(self.mask),
-            bias=_unstretched(self.bias),
-        )
+        return self._with(_unstretched, "relations", "mask", "bias")
+
+    def _with(self, change: Callable[[Array], Any], *names: str) -> "Inputs":
+        arrays = {name: getattr(self, name) for name in names}
+        return replace(self, **{name: change(x) for name, x in arrays.items() if x is not None})
 
 
 def part(array: Array, heads: Heads, queries: slice = ALL, keys: slice = ALL) -> Array:
@@ -94,18 +83,17 @@ class Cache:
     scores: Array
     weights: Array
     saved: Any = field(repr=False)  # the method's own cache, which holds the same arrays
-    # What a model's scheme calls its terms ("content", "position", "bias", "note"), for the
-    # explorer.
+    # For the explorer: what a model's scheme calls its terms: "content", "position", "bias", "note"
     terms: Mapping[str, str] | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)
 class BlockedCache:
-    """What `blocked` leaves: the inputs, and the weights only if they fit in one block."""
+    """What `blocked` leaves: the inputs, and as many weights as it has room for."""
 
     inputs: Inputs = field(repr=False)
     groups: list[Heads] = field(repr=False)
-    kept: list[list[Any]] = field(repr=False)  # for each group, its only tile or nothing
+    kept: list[list[Any]] = field(repr=False)  # for each group, the weights of its first tiles
     method: str = "blocked"
 
     def __getattr__(self, name: str) -> NoReturn:
@@ -121,6 +109,6 @@ class Gradients(NamedTuple):
     query: Array
     key: Array
     value: Array
-    a_k: Array | None
-    a_v: Array | None
-    bias: Array | None
+    a_k: Array | None = None
+    a_v: Array | None = None
+    bias: Array | None = None

@@ -1,4 +1,4 @@
-"""What is special to `blocked`: real tile sizes, float32, threads, and no n × n array."""
+"""What is special to `blocked`: real tile sizes, float32, threads, and memory linear in n."""
 
 import multiprocessing
 import pickle
@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import relpos
+from relpos.attention import blocked
 
 
 def both_passes(method, heads=6, n=300, k=16, dtype=np.float64, sharpness=1, **options):
@@ -77,6 +78,42 @@ def test_a_forked_process_does_not_wait_for_its_parents_threads():
     assert child.exitcode == 0
 
 
+@pytest.mark.parametrize("options", [{}, {"causal": True}, {"sharpness": 1000}], ids=str)
+def test_keeping_none_some_or_all_of_the_weights_gives_the_same_bits(monkeypatch, options):
+    results = []
+    for queries in (0, 200, 300):
+        monkeypatch.setattr(blocked, "KEPT_BYTES", queries * 2 * (300 + 33) * 8)
+        results.append(both_passes("blocked", heads=2, **options))
+    for none, some, every in zip(*results, strict=True):
+        assert_array_equal(some, none)
+        assert_array_equal(every, none)
+
+
+def test_the_backward_pass_does_not_compute_kept_weights_again(rng, monkeypatch):
+    x = rng.normal(size=(300, 2))
+    out, cache = relpos.forward(x, x, x, method="blocked")
+    first = relpos.backward(out, cache)
+    monkeypatch.delattr(np, "exp")
+    assert_array_equal(relpos.backward(out, cache).key, first.key)  # nor does it spoil them
+
+
+@pytest.mark.parametrize(("heads", "k"), [(1, 1), (4, 1), (2, 500)])
+def test_the_cache_holds_its_budget_and_no_more(monkeypatch, heads, k):
+    monkeypatch.setattr(blocked, "KEPT_BYTES", budget := 3_000_000)
+    x, table = np.ones((heads, 1000, 1), np.float32), np.ones((2 * k + 1, 1))
+    tracemalloc.start()
+    _results = relpos.forward(x, x, x, table, table, method="blocked")
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert budget / 2 < held < budget + 100_000
+
+
+@pytest.fixture
+def _keep_nothing(monkeypatch):
+    """So that the fixed budget does not hide an n × n array."""
+    monkeypatch.setattr(blocked, "KEPT_BYTES", 0)
+
+
 def peak_bytes(*arguments, **options):
     tracemalloc.start()
     try:
@@ -87,8 +124,10 @@ def peak_bytes(*arguments, **options):
 
 
 @pytest.mark.parametrize("option", ["plain", "causal", "mask", "bias", "relations"])
-def test_no_n_by_n_array_is_built(option):
-    n = 4096
+@pytest.mark.usefixtures("_keep_nothing")
+def test_no_n_by_n_array_is_built(monkeypatch, option):
+    monkeypatch.setattr(blocked, "BLOCK", 32)
+    n = 1024
     per_key = {
         "causal": True,
         "mask": np.ones(n, bool),
@@ -100,6 +139,7 @@ def test_no_n_by_n_array_is_built(option):
     assert peak < n * n * bytes_per_pair
 
 
+@pytest.mark.usefixtures("_keep_nothing")
 def test_unsigned_relations_take_no_more_memory_than_signed():
     signed, unsigned = (
         peak_bytes(1, 1024, relations=np.ones((1024, 1024), dtype)) for dtype in (np.int8, np.uint8)
@@ -108,10 +148,13 @@ def test_unsigned_relations_take_no_more_memory_than_signed():
 
 
 @pytest.mark.parametrize("threads", [1, 2])
-def test_a_bias_that_the_heads_share_has_one_gradient_in_memory(threads):
-    bias = np.zeros((2048, 2048), np.float32)
+@pytest.mark.usefixtures("_keep_nothing")
+def test_a_bias_that_the_heads_share_has_one_gradient_in_memory(monkeypatch, threads):
+    monkeypatch.setattr(blocked, "BLOCK", 32)
+    monkeypatch.setattr(blocked, "LARGE_TILE", 1)
+    bias = np.zeros((768, 768), np.float32)
     with threadpool_limits(threads):
-        assert peak_bytes(4, 2048, bias=bias) < 2 * bias.nbytes
+        assert peak_bytes(4, 768, bias=bias) < 2 * bias.nbytes
 
 
 @pytest.mark.parametrize("shape", [(300, 300), (300,), (6, 1, 300), (300, 1)])
@@ -135,6 +178,7 @@ def test_a_cache_survives_pickling(method, rng, options):
         assert_allclose(a, b, rtol=0, atol=1e-13, equal_nan=False)
 
 
+@pytest.mark.usefixtures("_keep_nothing")
 def test_a_pickled_cache_holds_no_n_by_n_array():
     x, per_key = np.ones((1000, 1)), np.ones(1000, int)
     cache = relpos.forward(x, x, x, x[:2], mask=per_key, relations=per_key, method="blocked")[1]

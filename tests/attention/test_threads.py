@@ -1,13 +1,15 @@
 """`blocked`'s threads keep their order, stop when told to, and hold BLAS to one thread each."""
 
+import runpy
 import threading
 import time
 from contextlib import ExitStack
-from functools import cache, partial
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import threadpoolctl
 
 import relpos
 from relpos.attention import blocked, threads
@@ -18,6 +20,10 @@ class LikeMkl(threading.local):
 
     num_threads = 3
 
+    @property
+    def lib_controllers(self):
+        return [self]
+
     def limit(self, limits):
         restore = ExitStack()
         restore.callback(setattr, self, "num_threads", self.num_threads)
@@ -25,17 +31,23 @@ class LikeMkl(threading.local):
         return restore
 
 
-@pytest.fixture(autouse=True)
-def blas(monkeypatch):
-    library = LikeMkl()
-    controller = SimpleNamespace(lib_controllers=[library], limit=library.limit)
-    monkeypatch.setattr(threads, "_blas", lambda: controller)
-    monkeypatch.setattr(threads, "_pool", cache(threads._pool.__wrapped__))  # new threads
-    return library
+@pytest.fixture
+def blas():
+    return LikeMkl()
+
+
+@pytest.fixture
+def run(blas, monkeypatch):
+    """`threads.run`, loaded afresh as on a machine with that BLAS. `blocked` gets it too."""
+    controller = SimpleNamespace(select=lambda user_api: blas)
+    monkeypatch.setattr(threadpoolctl, "ThreadpoolController", lambda: controller)
+    fresh = SimpleNamespace(**runpy.run_path(threads.__file__))
+    monkeypatch.setattr(blocked, "threads", fresh)
+    return fresh.run
 
 
 @pytest.mark.parametrize("slow", range(3))
-def test_groups_take_turns_whichever_is_slow(slow):
+def test_groups_take_turns_whichever_is_slow(run, slow):
     calls = [], []
 
     def work(group):
@@ -43,12 +55,12 @@ def test_groups_take_turns_whichever_is_slow(slow):
             time.sleep(0.01 if group == slow else 0)
             yield partial(step.append, group)
 
-    threads.run(work, 5)
+    run(work, 5)
     assert calls == ([0, 1, 2, 3, 4], [0, 1, 2, 3, 4])
 
 
 @pytest.mark.parametrize(("groups", "expected"), [(3, [1, 1, 1]), (1, [3])])
-def test_blas_has_one_thread_in_each_of_ours_and_is_then_restored(blas, groups, expected):
+def test_blas_has_one_thread_in_each_of_ours_and_is_then_restored(run, blas, groups, expected):
     all_at_once, seen = threading.Barrier(groups, timeout=30), []
 
     def work(group):
@@ -56,13 +68,13 @@ def test_blas_has_one_thread_in_each_of_ours_and_is_then_restored(blas, groups, 
         seen.append(blas.num_threads)
         yield None
 
-    threads.run(work, groups)
+    run(work, groups)
     assert seen == expected
     assert blas.num_threads == 3
 
 
 @pytest.mark.parametrize("failing", range(3))
-def test_an_error_in_any_thread_reaches_the_caller_and_nobody_waits_for_its_turn(blas, failing):
+def test_an_error_in_any_thread_reaches_the_caller_and_nobody_waits_for_it(run, blas, failing):
     all_at_once = threading.Barrier(3, timeout=30)
 
     def work(group):
@@ -72,32 +84,36 @@ def test_an_error_in_any_thread_reaches_the_caller_and_nobody_waits_for_its_turn
         yield list
 
     with pytest.raises(MemoryError, match=f"group {failing}"):
-        threads.run(work, 3)
+        run(work, 3)
     assert blas.num_threads == 3
 
 
+@pytest.mark.usefixtures("run")
 @pytest.mark.parametrize("interrupted", ["forward", "backward"])
 def test_ctrl_c_stops_every_thread(monkeypatch, interrupted):
     monkeypatch.setattr(blocked, "BLOCK", 1)
     monkeypatch.setattr(blocked, "LARGE_TILE", 1)
     x = np.ones((3, 50, 1))  # 50 tiles for each of three threads
-    out, saved = relpos.forward(x, x, x, method="blocked")
-    softmax, tiles, caller = blocked._softmax_in_place, [], threading.get_ident()
+    out, cache = relpos.forward(x, x, x, method="blocked")
+    matmul, products, caller = np.matmul, [], threading.get_ident()
+    others_have_begun = threading.Event()
 
-    def softmax_until_ctrl_c(*arguments):
+    def matmul_until_ctrl_c(*arrays, out):
         if threading.get_ident() == caller:
+            assert others_have_begun.wait(30)
             raise KeyboardInterrupt
+        others_have_begun.set()
         time.sleep(0.005)
-        tiles.append(None)
-        return softmax(*arguments)
+        products.append(None)
+        return matmul(*arrays, out=out)
 
-    monkeypatch.setattr(blocked, "_softmax_in_place", softmax_until_ctrl_c)
+    monkeypatch.setattr(np, "matmul", matmul_until_ctrl_c)
     calls = {
         "forward": lambda: relpos.forward(x, x, x, method="blocked"),
-        "backward": lambda: relpos.backward(out, saved),
+        "backward": lambda: relpos.backward(out, cache),
     }
     with pytest.raises(KeyboardInterrupt):
         calls[interrupted]()
-    done = len(tiles)
+    done = len(products)
     time.sleep(0.05)
-    assert len(tiles) == done < 50
+    assert 0 < len(products) == done < 50
