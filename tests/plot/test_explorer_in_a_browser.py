@@ -1,7 +1,9 @@
 """Point at the explorer in Chromium, and compare what it shows with the cache."""
 
+import json
 import os
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,6 +16,12 @@ pytestmark = pytest.mark.browser
 
 WORDS = ["the", "cat", "sat", "on", "my", "mat"]
 RNG = np.random.default_rng(0)
+QUICK = [  # imitating a GPU, and readying an address bar, would double the time
+    "--disable-gpu",
+    "--disable-software-rasterizer",
+    "--disable-features=RenderDocument,WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI",
+]
+NUMBERS = {"content", "position", "bias", "score", "weight", "share", "total", "rowWeight"}
 
 # These read the pictures as they lie on the screen, and use none of the page's own variables.
 CELLS = """(picture, rows, columns) => {
@@ -29,8 +37,38 @@ PAINT = f"""([picture, rows, columns, kind]) => {{
     paths.find((path) => path.isPointInFill(cell))?.getAttribute("fill-opacity")
     ?? paths.some((path) => path.isPointInFill(cell)))));
 }}"""
-FACTS = """() => Object.fromEntries([...document.querySelectorAll("[data-show]")]
-  .filter((part) => part.checkVisibility()).map((part) => [part.dataset.show, part.textContent]))"""
+FACTS = """() => Object.fromEntries([...document.querySelectorAll("[data-show], [data-say]")]
+  .filter((part) => part.checkVisibility())
+  .map((part) => [part.dataset.show ?? part.dataset.say, part.textContent]))"""
+# Point at a pair and read the page, all in one call, since each call to the browser is slow.
+READ_PAIR = f"""([rows, columns, i, j]) => {{
+  const {{ x, y }} = ({PLACE})(["#map", rows, columns, i, j]);
+  const event = new PointerEvent("pointermove", {{ clientX: x, clientY: y, bubbles: true }});
+  document.elementFromPoint(x, y).dispatchEvent(event);
+  const paint = (kind) => ({PAINT})(["#map", rows, columns, kind]);
+  return JSON.stringify([({FACTS})(), ...[".glow", ".heat .masked", ".cursor"].map(paint)]);
+}}"""
+IN_SIGHT = """(selector) => [...document.querySelectorAll(selector)].some((part) => {
+  const { left, right, top, bottom } = part.getBoundingClientRect();
+  const corners = [[left + 2, top + 2], [right - 2, bottom - 2]];
+  return corners.every(([x, y]) => part.contains(document.elementFromPoint(x, y)));
+})"""
+# The lowest contrast, as WCAG defines it, between a piece of HTML text and what lies behind it.
+CONTRAST = """() => {
+  const pixel = document.createElement("canvas").getContext("2d");
+  const luminance = (...colours) => {
+    for (pixel.fillStyle of colours) pixel.fillRect(0, 0, 1, 1);
+    const [r, g, b] = [...pixel.getImageData(0, 0, 1, 1).data].map(
+      (x) => (x <= 10 ? x / 255 / 12.92 : ((x / 255 + 0.055) / 1.055) ** 2.4));
+    return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+  };
+  const behind = (part) =>
+    (part ? [...behind(part.parentElement), getComputedStyle(part).backgroundColor] : []);
+  return Math.min(...[...document.querySelectorAll("label, p, span, b, bdi, small")].map((part) => {
+    const ratio = luminance(getComputedStyle(part).color) / luminance(...behind(part));
+    return Math.max(ratio, 1 / ratio);
+  }));
+}"""
 
 
 def no_browser(reason):
@@ -46,7 +84,7 @@ def browser():
     path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
     with sync_playwright() as playwright:
         try:
-            browser = playwright.chromium.launch(executable_path=path)
+            browser = playwright.chromium.launch(executable_path=path, args=QUICK)
         except Error as error:
             no_browser(f"put chromium on PATH ({error.message.splitlines()[0]})")
         yield browser
@@ -66,15 +104,15 @@ def show(tab, tmp_path):
     for event, listener in listeners.items():
         tab.on(event, listener)
 
-    def show(html, width=1280, colours="light"):
+    def show(html, width=1280, height=900):
         path.write_text(html, encoding="utf-8")
-        tab.mouse.move(0, 0)
-        tab.set_viewport_size({"width": width, "height": 900})
-        tab.emulate_media(color_scheme=colours)
+        if tab.viewport_size != (size := {"width": width, "height": height}):
+            tab.set_viewport_size(size)
         tab.goto(path.as_uri())
         return tab
 
     yield show
+    tab.mouse.move(0, 0)
     for event, listener in listeners.items():
         tab.remove_listener(event, listener)
     assert errors == []
@@ -106,40 +144,57 @@ def near(text, expected):
     return float(text.replace("−", "-")) == pytest.approx(expected, abs=7e-4, rel=6e-4)
 
 
+def choose(page, **controls):
+    """Pick a layer, a sequence or a head, without the waits of a real mouse."""
+    page.evaluate(
+        """(controls) => Object.entries(controls).forEach(([name, value]) => {
+          const option = document.querySelector(`#${name} [value="${value}"]`);
+          option.checked = option.selected = true;
+          document.forms[0].dispatchEvent(new Event("change"));
+        })""",
+        controls,
+    )
+
+
+def switch(page, term):
+    page.evaluate(f"document.forms[0].elements.{term}.click()")
+
+
 def check_pair(page, cache, i, j, head=()):
     """Point at a pair: every number, and every lit cell, is the cache's."""
     x, scores, weights = cache.inputs, cache.scores[head], cache.weights[head]
-    n_q, n_k = shape = weights.shape
+    n_q, n_k = weights.shape
     has_tables = bool(x.given.keys() & {"a_k", "a_v"})
     index = cache.index[head] if has_tables else np.arange(n_k) - np.arange(n_q)[:, None]
     lit = (index == index[i, j]) & (scores > -1e3)
 
-    page.mouse.move(*place(page, "#map", shape, (i, j)))
-    shown = facts(page)
-    assert (paint(page, shape, ".glow") == lit).all()
-    assert (paint(page, shape, ".heat .masked") == (scores < -1e3)).all()
-    assert np.argwhere(paint(page, shape, ".cursor")).tolist() == [[i, j]]
+    shown, glow, grey, cursor = json.loads(page.evaluate(READ_PAIR, [n_q, n_k, i, j]))
+    assert (glow == lit).all()
+    assert (grey == (scores < -1e3)).all()
+    assert np.argwhere(cursor).tolist() == [[i, j]]
     assert shown["served"].split()[0] == str(lit.sum())
-    assert near(shown["weight"], weights[i, j])
     if x.relations is None:
         assert near(shown["offset"], j - (x.query_start + i))
     if has_tables:
         assert near(shown["row"], index[i, j])
-    if "a_v" in x.given:
-        assert near(shown["rowWeight"], weights[i, lit[i]].sum())
 
     expected = {"content": cache.content_scores[head][i, j], "score": scores[i, j]}
+    exp = np.exp(scores[i] - (scores[i].max() if "shift" in shown else 0))
+    expected |= {"weight": weights[i, j], "share": exp[j], "total": exp.sum()}
+    if "a_v" in x.given:
+        expected["rowWeight"] = weights[i, lit[i]].sum()
     if "a_k" in x.given:
         expected["position"] = cache.position_scores[head][i, j]
     bias = np.broadcast_to(x.bias, x.pairs)[head]
     if bias[scores > -1e3].any():
         expected["bias"] = bias[i, j]
-    expected = expected if lit[i, j] else {}  # a masked pair has no score
-    assert shown.keys() & {"content", "position", "bias", "score"} == expected.keys()
+    expected = expected if lit[i, j] else {}  # a masked pair has no score and no weight
+    assert shown.keys() & NUMBERS == expected.keys()
     assert all(near(shown[name], value) for name, value in expected.items()), shown
+    return shown
 
 
-KINDS = {
+KINDS = {  # of one shape, so that they can be the layers of one page
     "both tables": {},
     "a_k only": {"tables": ["a_k"]},
     "a_v only": {"tables": ["a_v"]},
@@ -149,41 +204,75 @@ KINDS = {
     "causal": {"causal": True},
     "a query with no keys": {"mask": np.arange(6)[:, None] != 1},
     "an additive mask": {"bias": np.where(np.arange(6) < 4, 0, -1e9)},
-    "cached queries": {"n_q": 2, "causal": True},
-    "queries beyond the keys": {"n_q": 3, "query_start": 40},
     "a lopsided window": {"max_distance": (3, 1)},
     "a long table": {"rows": 201},
     "relations": {"relations": RNG.integers(0, 5, (6, 6))},
+    "scores too large for exp": {"bias": np.full((6, 6), 750) * (np.arange(6) == 2)},
     "loops": {"method": "loops"},
+}
+SHAPES = {
+    "cached queries": {"n_q": 2, "causal": True},
+    "queries beyond the keys": {"n_q": 3, "query_start": 40},
     "one token": {"n_q": 1, "n_k": 1, "rows": 1},
 }
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_a_pair_shows_the_numbers_of_the_cache(show, kind):
-    cache = attend(**KINDS[kind])
-    page = show(plot.explore(cache).html)
+def check_three_pairs(page, cache):
     n_q, n_k = cache.weights.shape
     for i, j in {(0, n_k - 1), (n_q - 1, 0), (1 % n_q, 2 % n_k)}:
         check_pair(page, cache, i, j)
 
 
-@pytest.mark.parametrize("positions", SCHEMES)
-def test_a_model_of_each_scheme(show, positions):
-    model = nn.train(positions=positions, steps=2, progress=False)
-    caches = model.attention("the na_e")
-    page = show(plot.explore(caches, model.tokens("the na_e")).html)
-    page.click("#layer label:has([value='1'])")
-    page.click("#head label:has([value='2'])")
-    check_pair(page, caches[1], 6, 3, head=(0, 2))
+def test_a_pair_shows_the_numbers_of_any_kind_of_cache(show):
+    caches = [attend(**options) for options in KINDS.values()]
+    page = show(plot.explore(caches).html)
+    for layer, (kind, cache) in enumerate(zip(KINDS, caches, strict=True)):
+        print(kind)  # pytest shows this if the test fails
+        choose(page, layer=layer)
+        check_three_pairs(page, cache)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_pair_shows_the_numbers_of_a_cache_of_any_shape(show, shape):
+    cache = attend(**SHAPES[shape])
+    check_three_pairs(show(plot.explore(cache).html), cache)
+
+
+def test_each_scheme_is_described_as_what_it_is(show):
+    text = "the name of a class."
+    models = [nn.train(text * 200, name, steps=1, progress=False) for name in SCHEMES]
+    caches = [model.attention(text)[1] for model in models]
+    page, said = show(plot.explore(caches, text).html), {}
+    for layer, (name, cache) in enumerate(zip(SCHEMES, caches, strict=True)):
+        choose(page, layer=layer, head=2)
+        check_pair(page, cache, 3, 15, head=(0, 2))
+        said[name] = page.inner_text("body")
+    assert "clip(+12, −8, 8)" in said["shaw"]
+    assert not {"≤", "≥", "clip"} & {word[:4] for word in said["transformer-xl"].split()}
+
+
+def test_clipping_and_corners_are_shown_only_where_they_happen(show):
+    caches = [attend(), attend(rows=11), attend(max_distance=(4, 0), causal=True)]
+    page, formulas, ends = show(plot.explore(caches).html), [], []
+    for layer, cache in enumerate(caches):
+        choose(page, layer=layer)
+        formulas.append(check_pair(page, cache, 3, 2)["rowFormula"])
+        rows = len(cache.inputs.a_k)
+        for row in (0, rows - 1):
+            page.mouse.move(*place(page, "#tables", (rows, 4), (row, 0)))
+            shown = facts(page)
+            ends.append((shown["label"], shown.get("offsetsServed")))  # given for a corner only
+    assert formulas == ["clip(−1, −2, 2) + 2", "−1 + 5", "clip(−1, −4, 0) + 4"]
+    assert ends[:4] == [("≤ −2", "4"), ("≥ +2", "4"), ("−5", None), ("+5", None)]
+    assert ends[4:] == [("≤ −4", "2"), ("≥ 0", None)]
 
 
 def test_many_layers_and_heads_and_a_batch(show):
-    caches = [attend(2, 9, seed=seed) for seed in range(9)]
+    caches = [attend(2, 9 + (seed == 8), seed=seed) for seed in range(9)]
     page = show(plot.explore(caches, [WORDS, list("abcdef")]).html)
-    page.select_option("[name=layer]", "8")
     page.select_option("[name=head]", "5")
-    page.click("#sequence label:has([value='1'])")
+    page.select_option("[name=layer]", "8")  # it has one head more, and head 5 stays chosen
+    choose(page, sequence=1)
     check_pair(page, caches[8], 4, 1, head=(1, 5))
     assert (facts(page)["query"], facts(page)["key"]) == ("e", "b")
 
@@ -212,6 +301,11 @@ def test_a_table_row_lights_the_pairs_that_it_serves(show):
         assert near(shown["rowWeight"], cache.weights[2, keys].sum())
         assert near(shown["rowPosition"], cache.position_scores[2, keys][0])
         assert ("a whole corner" in page.inner_text("aside")) == (row in (0, 4))
+    page.mouse.down()
+    page.mouse.up()
+    assert "adds this to its score" in page.inner_text("aside")
+    switch(page, "position")
+    assert "adds this to its score" not in page.inner_text("aside")
 
 
 def test_a_switch_gives_the_weights_of_attention_without_that_term(show):
@@ -225,22 +319,23 @@ def test_a_switch_gives_the_weights_of_attention_without_that_term(show):
         "bias": relpos.forward(x.query, x.key, x.value, x.a_k, causal=True),
     }
     for term, (_, expected) in without.items():
-        page.uncheck(f"[name={term}]")
+        switch(page, term)
         shown = facts(page)
         assert near(shown["score"], expected.scores[4, 1])
         assert near(shown["weight"], expected.weights[4, 1])
         assert near(shown["fullWeight"], cache.weights[4, 1])
-        page.check(f"[name={term}]")
+        switch(page, term)
     for term in without:
-        page.uncheck(f"[name={term}]")
+        switch(page, term)
     assert near(facts(page)["weight"], 1 / 5)
 
 
-@pytest.mark.parametrize(("term", "sign"), [(0.1231, "="), (0.1234, "≈")])
-def test_a_sum_that_rounding_has_upset_is_not_called_equal(show, term, sign):
-    _, cache = relpos.forward([[1]], [[term]], [[1]], a_k=[[term]])
-    page = show(plot.explore(cache).html)
-    assert page.locator("[data-sign]:visible").last.get_attribute("data-sign") == sign
+def test_a_sum_that_rounding_has_upset_is_not_called_equal(show):
+    caches = [relpos.forward([[1]], [[term]], [[1]], a_k=[[term]])[1] for term in (0.1231, 0.1234)]
+    page = show(plot.explore(caches).html)
+    for layer, sign in enumerate("=≈"):
+        choose(page, layer=layer)
+        assert page.locator("[data-sign]:visible").last.get_attribute("data-sign") == sign
 
 
 def test_a_click_or_a_tap_keeps_a_pair_and_pointing_does_not(show):
@@ -273,14 +368,53 @@ def test_the_keyboard_alone_reaches_everything(show):
     assert "fullWeight" in press(*["Shift+Tab"] * 3, "Space", "Tab", "ArrowLeft")
 
 
+def test_after_a_click_on_a_control_the_arrow_keys_still_move_the_pair(show):
+    cache = attend(3)
+    page = show(plot.explore([cache] * 9, WORDS).html)
+    page.mouse.click(*place(page, "#map", (6, 6), (0, 0)))
+    page.click("#head label:has([value='1'])")
+    page.keyboard.press("ArrowRight")
+    page.click("[name=position]", click_count=2)
+    page.keyboard.press("ArrowDown")
+    shown = facts(page)
+    assert (shown["query"], shown["key"]) == ("cat", "cat")
+    assert near(shown["weight"], cache.weights[1, 1, 1])
+
+
+def test_a_far_key_stays_under_the_pointer_and_arrow_keys_follow_it(show):
+    page = show(plot.explore(attend(n_q=60, n_k=60), [f"word{i}" for i in range(60)]).html)
+    page.evaluate("document.querySelector('#scroller').scrollLeft = 1e4")
+    key = page.locator("[data-j='55']")
+    before = key.bounding_box()
+    key.click()
+    page.mouse.move(0, 0)
+    assert (key.bounding_box(), facts(page)["key"]) == (before, "word55")
+    page.evaluate("document.querySelector('#scroller').scrollLeft = 0")
+    page.keyboard.press("ArrowLeft")
+    assert page.evaluate(IN_SIGHT, ".chosen[data-j='54']")
+    page.keyboard.press("ArrowUp")
+    assert page.evaluate(IN_SIGHT, ".chosen[data-i='29']")
+
+
 def test_tokens_and_the_caption_stay_text(show):
-    tokens = ["</script>", "<!--<script>", "<img src=x>", "$data ${x}", "&amp;'\"\\", "猫\n\u202e"]
+    tokens = [
+        "</script>",
+        "<!--<script>",
+        "<img src=x>",
+        "$data ${x} a^K",
+        "&amp;'\"\\",
+        "猫\n\u202e",
+    ]
     expected = [*(token.replace(" ", "␣") for token in tokens[:-1]), "猫\\n\\u202e"]
-    explorer = plot.explore(attend(), tokens, caption="<b>$style</b>")
+    cache = replace(attend(), terms={"content": "<i>q</i>", "note": "</script>"})
+    explorer = plot.explore(cache, tokens, caption="<b>$style</b> a^K, 2^K, a^Very a^V")
     for html in (explorer.html, "<meta charset=utf-8>" + explorer._repr_html_()):
         frame = show(html).frames[-1]
         assert frame.locator("[data-j]").all_text_contents() == expected
-        assert facts(frame)["caption"] == "<b>$style</b>"
+        shown = facts(frame)
+        assert shown["caption"] == "<b>$style</b> aK, 2^K, a^Very aV"
+        assert frame.locator("header sup").all_text_contents() == ["K", "V"]
+        assert (shown["contentIs"], shown["note"]) == ("<i>q</i>", "</script>")
 
 
 def test_two_in_one_notebook_do_not_interfere(show):
@@ -297,12 +431,25 @@ def test_two_in_one_notebook_do_not_interfere(show):
         frame.wait_for_function("Math.abs(innerHeight - document.body.offsetHeight) <= 2")
 
 
-@pytest.mark.parametrize("width", [466, 900, 1200, 1920])
-def test_nothing_spills_out_of_the_window_or_a_card(show, width):
-    cache = attend(4, n_q=64, n_k=64, bias=-20 * RNG.random((64, 64)))
-    page = show(plot.explore([cache, cache], ["antidisestablishmentarianism"] * 64).html, width)
+def test_in_any_window_the_weight_is_in_sight_and_nothing_spills_or_shrinks(show):
+    cache = attend(4, n_q=16, n_k=16, bias=-20 * RNG.random((16, 16)))
+    page = show(plot.explore([cache, cache], ["antidisestablishmentarianism"] * 16).html)
     spilling = "parts => parts.filter((part) => part.scrollWidth > part.clientWidth).length"
-    assert page.eval_on_selector_all("html, aside, aside > div", spilling) == 0
+    # A browser's zoom makes the window smaller in CSS pixels: 1366 x 768 at 200% is 683 x 384.
+    for width, height in [
+        (360, 640),
+        (683, 384),
+        (900, 600),
+        (1024, 700),
+        (1366, 768),
+        (1920, 1080),
+    ]:
+        page.set_viewport_size({"width": width, "height": height})
+        assert page.eval_on_selector_all("html, aside, aside > div", spilling) == 0
+        assert page.evaluate("getComputedStyle(document.body).fontSize") == "14px"
+        for scroll in ["scrollTo(0, 0)", "document.querySelector('#tables').scrollIntoView()"]:
+            page.evaluate(scroll)
+            assert page.evaluate(IN_SIGHT, "[data-show=weight]"), (width, scroll)
 
 
 def test_in_a_narrow_frame_the_pictures_stack_and_keep_their_size(show):
@@ -314,7 +461,21 @@ def test_in_a_narrow_frame_the_pictures_stack_and_keep_their_size(show):
     assert page.evaluate("scrollY") + page.locator("#tables").bounding_box()["y"] == below["y"]
 
 
-@pytest.mark.parametrize(("colours", "paper"), [("light", 255), ("dark", 21)])
-def test_it_follows_the_colours_of_the_system(show, colours, paper):
-    page = show(plot.explore(attend()).html, colours=colours)
-    assert page.evaluate("getComputedStyle(document.body).background").startswith(f"rgb({paper},")
+def wait_for_paper(frame, red):
+    frame.wait_for_function(f"getComputedStyle(document.body).background.startsWith('rgb({red},')")
+
+
+def test_it_follows_the_colours_of_the_system_and_can_be_read_in_both(show):
+    page = show(plot.explore(attend(), WORDS).html)
+    for colours, paper in [("dark", 21), ("light", 255)]:
+        page.emulate_media(color_scheme=colours)
+        wait_for_paper(page, paper)
+        assert page.evaluate(CONTRAST) >= 4.5
+
+
+def test_it_follows_the_colours_of_a_notebook(show):
+    frame = plot.explore(attend())._repr_html_()
+    page = show(f"<meta charset=utf-8><body style='background: #111'><div>{frame}</div></body>")
+    wait_for_paper(page.frames[1], 21)
+    page.evaluate("document.body.style.background = 'oklch(0.98 0 0)'")
+    wait_for_paper(page.frames[1], 255)

@@ -13,5 +13,6 @@ The scripts are joined in this order, with no build step. Each uses only those b
     map.js          and then marked
     tables.js       for each choice of a pair or a row
     words.js        the numbers of that choice, spelt out
+    window.js       light or dark, and the height of a notebook's frame
     explorer.js     the mouse, touch and the keyboard make the choice
 """

@@ -123,18 +123,21 @@ def _layer(cache: Cache) -> Layer:
         terms["bias"] = np.where(masked, 0, bias)
 
     tables = {name: table for name, table in [("a_k", x.a_k), ("a_v", x.a_v)] if name in x.given}
-    # Without tables, pairs are grouped by their offset.
-    index = cache.index if tables else offsets(x.pairs[-2], x.pairs[-1], x.query_start)
+    offset = offsets(x.pairs[-2], x.pairs[-1], x.query_start)
+    index = cache.index if tables else offset  # without tables, pairs are grouped by their offset
     count = x.a_k.shape[-2]
     rows = np.arange(count) if tables and count <= WHOLE_TABLE else np.unique(index)
+    # An end of the table clips only if some pair lies beyond it.
+    reaches = [(x.left, -offset.min()), (x.right, offset.max())]
+    ends = [reach if furthest > reach else np.inf for reach, furthest in reaches]
     if not tables:
-        kind, labels = "offsets", [offset_label(offset) for offset in rows.tolist()]
+        kind, labels = "offsets", [offset_label(row) for row in rows.tolist()]
     elif x.relations is not None:
         kind, labels = "relations", ["" for _ in rows]
     else:
-        kind, labels = "clipped", [offset_label(int(r) - x.left, x.left, x.right) for r in rows]
-    about = {"kind": kind, "rows": rows.tolist(), "labels": labels}
-    about |= {"rowCount": count, "left": x.left, "right": x.right}
+        kind, labels = "diagonals", [offset_label(row - x.left, *ends) for row in rows.tolist()]
+    about = {"kind": kind, "rows": rows.tolist(), "labels": labels, "clipped": min(ends) < np.inf}
+    about |= {"rowCount": count, "left": x.left, "right": x.right, "words": _words(cache)}
 
     index = np.broadcast_to(np.searchsorted(rows, index), x.pairs)
     for name, table in tables.items():
@@ -142,6 +145,16 @@ def _layer(cache: Cache) -> Layer:
             table[..., rows, :], (*x.pairs[:-2], len(rows), table.shape[-1])
         )
     return Layer(terms, cache.weights, masked, index, tables, about)
+
+
+def _words(cache: Cache) -> dict[str, str]:
+    """What each term is: in the words of the model's scheme, or else as `forward` sees it."""
+    scaled = "" if cache.inputs.scale == 1 else ", scaled"
+    words = {"content": f"query · key{scaled}", "position": f"query · a^K[r]{scaled}"}
+    words |= {"bias": "a number given for each pair", "bias_name": "bias"}
+    if not cache.terms and not cache.inputs.given.keys() & {"a_k", "a_v", "bias"}:
+        words["note"] = "Rotated or added positions, if any, are inside the queries and keys."
+    return words | {name: str(phrase) for name, phrase in (cache.terms or {}).items()}
 
 
 def _head(layer: Layer, at: tuple[int, ...], arrays: dict[str, int]) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from .. import style
 from ..labels import Tokens
 from .contents import contents
 
-SCRIPTS = ["drawing", "head", "sentence", "map", "tables", "words", "explorer"]  # joined in order
+SCRIPTS = ["drawing", "head", "sentence", "map", "tables", "words", "window", "explorer"]
 
 
 @dataclass(frozen=True, repr=False)
@@ -58,7 +58,7 @@ def explore(
     query_tokens
         Likewise for the queries. By default they take the names of the keys that they sit at.
     caption
-        A line of plain text to go under the title, such as which model this is.
+        A line of plain text to go under the title. Only a^K and a^V are typeset in it.
 
     Returns
     -------

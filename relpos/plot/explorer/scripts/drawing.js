@@ -3,10 +3,13 @@
 const $ = (selector) => document.querySelector(selector);
 const all = (selector) => [...document.querySelectorAll(selector)];
 const range = (n) => Array.from({ length: n }, (_, at) => at);
+const sum = (values) => values.reduce((total, x) => total + x, 0);
 const clamp = (x, low, high) => Math.max(low, Math.min(x, high));
 const largest = (values) => values.reduce((top, x) => (isFinite(x) ? Math.max(top, Math.abs(x)) : top), 0);
 const minus = (number) => String(number).replaceAll("-", "−");
 const counted = (n, noun) => `${n} ${noun}${n === 1 ? "" : "s"}`;
+
+const fourDigits = (x) => minus(x >= 1e4 ? x.toFixed(0) : x < 1e-3 ? x.toExponential(3) : x.toPrecision(4));
 
 function decimal(x) {
   const size = Math.abs(x);

@@ -13,6 +13,8 @@ function mark() {
   markTables(choice);
 }
 
+const QUERY = ".chosen[data-i]", KEY = ".chosen[data-j]";
+
 function draw() {
   readControls();
   chosen ??= firstChoice();
@@ -29,29 +31,38 @@ function firstChoice() {
   return pairAt(i, range(nK).reduce((best, j) => (appeal(j) > appeal(best) ? j : best)));
 }
 
-// find(event) says what is under the pointer, and step(down, across) where an arrow key leads.
+const stepPair = (down, across) => pairAt(chosen.i + down, chosenKey() + across);
+const stepRow = (down, across) => rowAt(withRow(chosen).row + down + across);
+
+// step(down, across) says where an arrow key leads.
+function steer(event, step) {
+  const move = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[event.key];
+  if (!move || event.altKey || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  [chosen, pointed] = [step(...move), null];
+  mark();
+  scrollToTokens(...(move[0] ? [KEY, QUERY] : [QUERY, KEY]));
+}
+
+// find(event) says what is under the pointer.
 function listen(element, find, step) {
+  const show = () => {
+    mark();
+    if (element !== $("#scroller")) scrollToTokens(QUERY, KEY); // it must not move under the pointer
+  };
   const point = (choice) => {
     if (JSON.stringify(choice) === JSON.stringify(pointed)) return;
     pointed = choice;
-    mark();
-  };
-  const choose = (choice) => {
-    [chosen, pointed] = [choice ?? chosen, null];
-    mark();
+    show();
   };
   element.onpointermove = (event) => event.pointerType !== "touch" && point(find(event));
   element.onpointerleave = () => point(null);
-  element.onclick = (event) => choose(pointed ?? find(event));
-  element.onkeydown = (event) => {
-    const move = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[event.key];
-    if (!move || event.altKey || event.ctrlKey || event.metaKey) return;
-    event.preventDefault();
-    choose(step(...move));
+  element.onclick = (event) => {
+    [chosen, pointed] = [pointed ?? find(event) ?? chosen, null];
+    show();
   };
+  element.onkeydown = (event) => steer(event, step);
 }
-
-const stepPair = (down, across) => pairAt(chosen.i + down, chosenKey() + across);
 
 listen($("#scroller"), (event) => {
   const { i, j, row } = event.target.closest(".token, .bracket")?.dataset ?? {};
@@ -68,13 +79,19 @@ listen($("#map"), (event) => {
 listen($("#tables"), (event) => {
   const [row] = rowGrid().under(event);
   return row >= 0 && row < view.rows.length ? rowAt(row) : null;
-}, (down, across) => rowAt(withRow(chosen).row + down + across));
+}, stepRow);
 
+// A control takes the arrow keys for itself only if it was reached with Tab.
+let clicked = false;
+$("form").onpointerdown = () => (clicked = true);
+document.onkeydown = (event) => {
+  if (event.key === "Tab") clicked = false;
+  if (clicked && event.target.form) steer(event, chosen.j === null ? stepRow : stepPair);
+};
 $("form").onchange = draw;
-document.documentElement.classList.toggle("framed", !!window.frameElement);
+
 draw();
-new ResizeObserver(() => {
+fitWindow(() => {
   mark();
-  // In a notebook, make the frame as tall as the page.
-  if (window.frameElement && document.body.offsetHeight) frameElement.height = document.body.offsetHeight + 1;
-}).observe(document.body);
+  scrollToTokens(QUERY, KEY);
+});

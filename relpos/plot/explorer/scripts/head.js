@@ -20,9 +20,11 @@ function unpack(place) {
 const at = (array, i, j) => array[i * nK + j];
 const masked = (i, j) => Number.isNaN(at(view.weights, i, j));
 const weight = (i, j) => at(view.weights, i, j) || 0;
+const score = (i, j) => sum(view.on.map((name) => at(view[name], i, j)));
+const openKeys = (i) => range(nK).filter((j) => !masked(i, j));
 const serves = (row, i, j) => at(view.index, i, j) === row && !masked(i, j);
 const keysOn = (row, i) => range(nK).filter((j) => serves(row, i, j));
-const rowWeight = (row, i) => keysOn(row, i).reduce((sum, j) => sum + weight(i, j), 0);
+const rowWeight = (row, i) => sum(keysOn(row, i).map((j) => weight(i, j)));
 
 // ---- The controls
 
@@ -36,8 +38,8 @@ function offer(name, labels) {
   group.replaceChildren(group.firstElementChild, ...options);
   group.dataset.count = labels.length;
   group.hidden = labels.length === 1;
-  const control = $("form").elements[name];
-  if (labels.length > 1) control.value = current;
+  const option = group.querySelector(`[value="${current}"]`);
+  option.checked = option.selected = true; // a radio button, or a line of the menu
 }
 const picked = (name) => Number(new FormData($("form")).get(name));
 

@@ -24,8 +24,7 @@ function markSentence({ i, j, row }) {
   });
 
   const h = $("#edges").clientHeight;
-  const open = range(nK).filter((key) => !masked(i, key));
-  open.sort((a, b) => serves(row, i, a) - serves(row, i, b)); // the lit edges go on top
+  const open = openKeys(i).sort((a, b) => serves(row, i, a) - serves(row, i, b)); // the lit edges go on top
   $("#edges").replaceChildren(...open.map((key) => svg("path", {
     class: serves(row, i, key) ? "chosen" : "",
     d: `M${from} 0C${from} ${0.65 * h} ${places[key]} ${0.27 * h} ${places[key]} ${h}`,
@@ -50,11 +49,12 @@ function markSentence({ i, j, row }) {
   });
   all(".bracket").forEach((old) => old.remove());
   $("#sentence").append(...brackets);
+}
 
-  // Follow the choice along a long sentence, but never move it under the mouse.
-  const scroller = $("#scroller");
-  if (pointed && scroller.matches(":hover")) return;
-  for (const x of [places[j] ?? from, from]) {
-    scroller.scrollLeft = clamp(scroller.scrollLeft, x + 2 * h - scroller.clientWidth, x - 2 * h);
+// Scroll a long sentence to these tokens. If they cannot all be in sight, the last one is.
+function scrollToTokens(...selectors) {
+  const scroller = $("#scroller"), margin = scroller.clientWidth / 8;
+  for (const { offsetLeft: left, offsetWidth: width } of selectors.map($).filter(Boolean)) {
+    scroller.scrollLeft = clamp(scroller.scrollLeft, left + width + margin - scroller.clientWidth, left - margin);
   }
 }

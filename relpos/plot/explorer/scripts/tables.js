@@ -7,7 +7,8 @@ const brief = (x) => (x >= 1e-2 && x < 1e3 ? String(Number(x.toPrecision(2))) : 
 // The numbers at the two ends of a scale: from −top or from 0, up to top.
 function ends(left, width, y, top, signed) {
   if (!top) return [];
-  return [text(left, y, signed ? `−${brief(top)}` : "0", "faint", "start"), text(left + width, y, brief(top), "faint", "end")];
+  const low = signed ? `−${brief(top)}` : "0", bothFit = textWidth(`${low} ${brief(top)}`, 11) < width;
+  return [text(left, y, bothFit ? low : "", "faint", "start"), text(left + width, y, brief(top), "faint", "end")];
 }
 
 function drawTables() {
@@ -52,7 +53,7 @@ function markTables({ i, row }) {
     text(24, grid.y(r + 0.5), hasTables ? view.rows[r] : "", r === row ? "strong" : "faint", "end"),
     text(K_SIDE - 6, grid.y(r + 0.5), view.labels[r], r === row ? "strong" : "", "end"),
   ]);
-  const termBars = (term, colour) => bars(K_SIDE, term, view.on.includes(term) ? colour : `${colour} off`,
+  const termBars = (term, colour) => bars(K_SIDE, term === "bias" ? view.words.bias_name : term, view.on.includes(term) ? colour : `${colour} off`,
     rows.map((r) => at(view[term], i, keysOn(r, i)[0])));
   const withoutTables = () => (view.bias ? termBars("bias", "") : termBars("content", "content"));
   const [glow, outline] = grid.highlight((r) => r === row);

@@ -1,38 +1,69 @@
-// ---- The numbers, spelt out: the words are in the template
+// ---- The numbers, spelt out: the sentences are in the template
 
-function facts({ i, j, row }) {
-  const { left, right, kind } = view, position = data.start + i, keys = keysOn(row, i);
-  const r = view.rows[row], pair = j !== null;
-  let served = 0;
-  map.each((query, key) => (served += serves(row, query, key)));
-  const always = {
-    caption: data.caption, [kind]: true, pair, query: view.queries[i], row: r, label: view.labels[row],
+const facts = (choice) => ({ ...headFacts(), ...rowFacts(choice), ...(choice.j === null ? {} : pairFacts(choice)) });
+
+function headFacts() {
+  const { words } = view;
+  return {
+    caption: data.caption, note: words.note, [view.kind]: true,
+    contentIs: words.content, positionIs: words.position, biasIs: words.bias, biasName: words.bias_name,
     hasPosition: !!view.position, hasBias: !!view.bias, hasAV: !!view.a_v,
+    positionOn: view.on.includes("position"), switched: view.on.length < view.terms.length,
     cropped: view.rows.length < view.rowCount, rowsDrawn: view.rows.length, rowCount: view.rowCount,
-    served: counted(served, "pair"), used: served > 0,
-    corner: kind === "clipped" && left + right > 0 && (r === 0 || r === left + right) && served > 1,
-    rowCard: !pair || !!view.a_v, rowWeight: rowWeight(row, i).toFixed(3),
+  };
+}
+
+function rowFacts({ i, row }) {
+  const keys = keysOn(row, i), offsets = []; // of each pair that the row serves
+  map.each((query, key) => serves(row, query, key) && offsets.push(key - query));
+  const offsetsServed = new Set(offsets).size;
+  return {
+    query: view.queries[i], row: view.rows[row], label: view.labels[row],
+    served: counted(offsets.length, "pair"), used: offsets.length > 0, offsetsServed,
+    corner: view.kind === "diagonals" && view.rowCount > 1 && offsetsServed > 1,
+    rowCard: true, rowWeight: rowWeight(row, i).toFixed(3),
     keysOnRow: keys.length, reached: keys.length > 0, several: keys.length > 1,
     rowPosition: view.position && keys.length ? decimal(at(view.position, i, keys[0])) : "",
   };
-  if (!pair) return always;
+}
+
+function pairFacts({ i, j }) {
+  const { left, right } = view, position = data.start + i;
   const offset = (j > position ? "+" : "") + minus(j - position);
-  const total = (round) => decimal(view.on.reduce((sum, name) => sum + round(at(view[name], i, j)), 0));
-  const score = total((x) => x), asShown = (x) => Number(decimal(x).replaceAll("−", "-"));
+  const where = {
+    pair: true, key: view.keys[j], j, i: position < 0 ? `(${minus(position)})` : position, offset,
+    rowFormula: `${view.clipped ? `clip(${offset}, ${minus(-left)}, ${right})` : offset} + ${left}`,
+    masked: masked(i, j), blind: !openKeys(i).length, rowCard: !!view.a_v && !masked(i, j),
+  };
+  if (masked(i, j)) return where;
+  const asShown = (name) => Number(decimal(at(view[name], i, j)).replaceAll("−", "-"));
   return {
-    ...always, key: view.keys[j], j, i: position < 0 ? `(${minus(position)})` : position, offset,
-    clip: `clip(${offset}, ${minus(-left)}, ${right}) + ${left}`,
+    ...where, ...softmaxFacts(i, j),
     ...Object.fromEntries(view.terms.map((name) => [name, decimal(at(view[name], i, j))])),
-    score, addsUp: total(asShown) === score,
-    weight: weight(i, j).toFixed(3), fullWeight: (at(view.fullWeights, i, j) || 0).toFixed(3),
-    switched: view.on.length < view.terms.length,
-    masked: masked(i, j), blind: range(nK).every((key) => masked(i, key)),
+    score: decimal(score(i, j)), addsUp: decimal(sum(view.on.map(asShown))) === decimal(score(i, j)),
+    weight: weight(i, j).toFixed(3), fullWeight: at(view.fullWeights, i, j).toFixed(3),
   };
 }
+
+// weight = share / total. If exp(score) would be hard to read, the top score is taken away first.
+function softmaxFacts(i, j) {
+  const keys = openKeys(i), best = keys.reduce((a, b) => (weight(i, b) > weight(i, a) ? b : a));
+  const top = score(i, best), shifted = !(Math.abs(top) < 9);
+  const total = (shifted ? 1 : Math.exp(top)) / weight(i, best);
+  return {
+    exponent: decimal(score(i, j)) + (shifted ? " − top" : ""), shift: shifted && decimal(top),
+    share: fourDigits(total * weight(i, j)), total: fourDigits(total), openKeys: counted(keys.length, "key"),
+  };
+}
+
+// Split "the table a^K" into text and superscripts. Nothing else in it has a meaning.
+const typeset = (phrase) =>
+  phrase.split(/(?<=\ba)\^([KV])\b/).map((piece, n) => (n % 2 ? html("sup", {}, piece) : piece));
 
 function spellOut(known) {
   const holds = (name) => (name.startsWith("!") ? !known[name.slice(1)] : known[name]);
   for (const part of all("[data-if]")) part.hidden = !part.dataset.if.split(" ").every(holds);
   for (const part of all("[data-show]")) part.textContent = known[part.dataset.show] ?? "";
+  for (const part of all("[data-say]")) part.replaceChildren(...typeset(known[part.dataset.say] ?? ""));
   for (const part of all("[data-term]")) part.classList.toggle("off", !view.on.includes(part.dataset.term));
 }

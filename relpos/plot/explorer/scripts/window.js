@@ -1,0 +1,44 @@
+// ---- Fitting in with the window, or with the notebook around the page
+
+const pixel = document.createElement("canvas").getContext("2d", { willReadFrequently: true });
+
+// Paint these CSS colours over each other, and look at the result.
+function isDark(...colours) {
+  for (const colour of ["white", ...colours]) {
+    pixel.fillStyle = colour;
+    pixel.fillRect(0, 0, 1, 1);
+  }
+  return sum(pixel.getImageData(0, 0, 1, 1).data.slice(0, 3)) < 384;
+}
+
+// Where a notebook paints no background, its light text shows that it is dark.
+function notebookIsDark() {
+  const backgrounds = [];
+  for (let part = frameElement; part; part = part.parentElement) {
+    backgrounds.unshift(getComputedStyle(part).backgroundColor);
+  }
+  return isDark(isDark(getComputedStyle(frameElement).color) ? "white" : "black", ...backgrounds);
+}
+
+function takeColours() {
+  const dark = window.frameElement ? notebookIsDark() : matchMedia("(prefers-color-scheme: dark)").matches;
+  document.documentElement.classList.toggle("dark", dark);
+}
+
+// onNewWidth is called at the start too, once the page can be seen.
+function fitWindow(onNewWidth) {
+  takeColours();
+  setInterval(takeColours, 250); // a notebook sends no event when its theme changes
+  let width = null;
+  new ResizeObserver(() => requestAnimationFrame(() => {
+    const { body } = document;
+    if (body.offsetWidth !== width) {
+      width = body.offsetWidth;
+      body.style.minHeight = "";
+      onNewWidth();
+    }
+    // If the page shrank with its cards, the pictures could move under the pointer.
+    body.style.minHeight = `${body.offsetHeight}px`;
+    if (window.frameElement && body.offsetHeight) frameElement.height = body.offsetHeight + 1;
+  })).observe(document.body);
+}
