@@ -4,7 +4,7 @@ BIN := .venv/bin
 # A process for each core, up to four. Each has one thread, or they would slow each other.
 PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test test-quick test-peers lint tutorials notebooks figures bench
+.PHONY: demo test test-quick test-peers lint tutorials notebooks figures site test-site bench
 
 demo: .venv/core
 	$(BIN)/relpos check
@@ -14,7 +14,7 @@ test: .venv/all
 	$(PYTEST)
 
 test-quick: .venv/all
-	$(PYTEST) -m "not notebooks and not peers"
+	$(PYTEST) -m "not notebooks and not peers and not site"
 
 test-peers: .venv/peers
 	$(BIN)/pytest -m peers
@@ -33,6 +33,12 @@ notebooks: .venv/all
 figures: .venv/core
 	$(BIN)/relpos figures
 
+site: .venv/site build/katex
+	$(BIN)/python website/build.py
+
+test-site: site .venv/all
+	$(BIN)/pytest -m site tests/test_site.py
+
 # These two variables can hold OpenBLAS to a slower kernel than the processor's own.
 bench: .venv/peers
 	$(BIN)/python benchmarks/attention.py
@@ -49,6 +55,15 @@ $(BIN)/pip:
 .venv/all: pyproject.toml requirements.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet -r requirements.txt
 	@touch $@
+
+.venv/site: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet -e ".[site]"
+	@touch $@
+
+# The site carries its own copy of KaTeX, whose makers publish it on npm.
+build/katex:
+	@command -v npm >/dev/null || { echo "make site needs npm (from Node.js), to fetch KaTeX"; exit 1; }
+	npm install --loglevel error --prefix $@ katex@0.16 || { rm -rf $@; exit 1; }
 
 # TORCH is what pip is given for PyTorch. On Linux, name a CPU build: the default is gigabytes.
 TORCH ?= torch

@@ -1,0 +1,125 @@
+"""The site that `make site` built, in a real browser. `make test-site` builds it and runs these."""
+
+import json
+import shutil
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+from zipfile import ZipFile
+
+import pytest
+
+pytestmark = pytest.mark.site
+ROOT = Path(__file__).parents[1]
+SITE = ROOT / "build/site"
+NOTEBOOKS = sorted(ROOT.glob("tutorials/*.ipynb"))
+SOURCES = [*sorted(ROOT.glob("[dft]*/*.md")), *NOTEBOOKS]
+PHONE = {"width": 360, "height": 740}
+
+
+def page_of(source):
+    return source.relative_to(ROOT).with_suffix(".html").as_posix()
+
+
+def cells(notebook, tag):
+    every = json.loads(notebook.read_bytes())["cells"]
+    return [cell for cell in every if tag in cell["metadata"].get("tags", [])]
+
+
+class Quiet(SimpleHTTPRequestHandler):
+    def log_message(self, *parts):
+        pass
+
+
+@pytest.fixture(scope="module")
+def address():
+    """Below the server's root, as a lecturer's folder would be."""
+    assert SITE.is_dir(), "run `make site` first"
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=SITE.parent)) as server:
+        threading.Thread(target=server.serve_forever).start()
+        yield f"http://127.0.0.1:{server.server_port}/site/"
+        server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def tab(browser, address):
+    """A script's error, a missing file or a request that would leave the site fails the test."""
+
+    def stop(route):
+        faults.append(f"asked for {route.request.url}")
+        route.abort()
+
+    tab, faults = browser.new_page(base_url=address, viewport=PHONE), []
+    tab.route(lambda url: not url.startswith(address), stop)
+    tab.on("pageerror", lambda error: faults.append(error.message))
+    tab.on("response", lambda got: got.ok or faults.append(f"{got.url} is missing"))
+    yield tab
+    tab.close()
+    assert faults == []
+
+
+@pytest.mark.parametrize(
+    "page",
+    ["index.html", "download.html", "relpos/loops.py.html", *map(page_of, SOURCES)],
+)
+def test_a_page_is_whole_and_fits_a_phone(tab, address, page):
+    tab.goto(page)
+    assert tab.locator(".math").count() == tab.locator(".math .katex").count()
+    assert tab.locator(".katex-error").all_text_contents() == []
+    assert "$$" not in "".join(tab.locator("article p").all_inner_texts())
+    assert tab.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    assert tab.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    links = tab.evaluate("[...document.links].map(link => link.href)")
+    inside = {urlsplit(link.removeprefix(address)).path for link in links if "127.0.0.1" in link}
+    assert [path for path in inside if not (SITE / unquote(path)).is_file()] == []
+
+
+def test_maths_is_set_in_its_own_fonts(tab):
+    tab.goto("index.html")
+    assert tab.locator(".katex-display").first.is_visible()
+    tab.evaluate("document.fonts.ready")
+    fonts = tab.evaluate("[...document.fonts].map(font => `${font.family} ${font.status}`)")
+    assert "KaTeX_Math loaded" in fonts
+
+
+def test_search_finds_the_course_the_manual_and_the_method(tab):
+    tab.goto("search.html?q=softmax")
+    for place in ("tutorials/", "docs/", "relpos/loops.py"):
+        tab.locator(f"#search-results a[href^='{place}']").first.wait_for()
+
+
+@pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda path: path.stem)
+def test_each_exercise_has_its_solution_behind_a_click(tab, notebook):
+    tab.goto(page_of(notebook))
+    solutions = tab.locator("details", has_text="Show the solution").all()
+    assert len(solutions) == len(cells(notebook, "exercise"))
+    answers = (notebook.parent / "solutions" / f"{notebook.stem}.py").read_text("utf-8")
+    for solution in solutions:
+        assert not solution.locator("pre").is_visible()
+        solution.locator("summary").click()
+        assert solution.locator("pre").inner_text().strip().splitlines()[-1] in answers
+
+
+def test_the_downloads_are_the_notebooks_and_the_package(tab):
+    tab.goto("download.html")
+    for words, member in [
+        ("the notebooks", NOTEBOOKS[0]),
+        ("relpos itself", ROOT / "relpos/loops.py"),
+    ]:
+        with tab.expect_download() as started:
+            tab.locator("article").get_by_role("link", name=words, exact=True).click()
+        with ZipFile(started.value.path()) as archive:
+            (name,) = (name for name in archive.namelist() if name.endswith(member.name))
+            assert archive.read(name) == member.read_bytes()
+    assert f"%pip install {started.value.suggested_filename}" in tab.inner_text("article")

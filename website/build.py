@@ -1,0 +1,215 @@
+"""Build the course, the gallery and the manual as one static site, in build/site.
+
+The pages are the project's own Markdown files and notebooks. Each is copied to build/pages with
+its links adapted, and whatever it links to is published too. Sphinx does the rest.
+`make site` installs what this needs, and runs it.
+"""
+
+import ast
+import base64
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
+
+import nbformat
+from nbformat.v4 import new_markdown_cell
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parent
+BUILD = ROOT / "build"
+PAGES, FILES, SITE = BUILD / "pages", BUILD / "files", BUILD / "site"  # FILES are served unchanged
+KATEX = BUILD / "katex/node_modules/katex"
+METHOD = [ROOT / "relpos/loops.py", ROOT / "relpos/vectorised.py"]
+NOTEBOOKS = sorted(ROOT.glob("tutorials/*.ipynb"))
+LINK = re.compile(r"\]\(([\w./-]+)(#[^)\s]+)?\)")
+UNLISTED = "---\norphan: true\nnosearch: true\n---\n"
+
+
+def main():
+    for folder in (PAGES, FILES, SITE):
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+    write(PAGES / "index.md", first_page())
+    write(PAGES / "download.md", download_page())
+    copy_katex()
+    sphinx = ["sphinx", "--quiet", "--fail-on-warning", "--fresh-env", "--conf-dir", HERE]
+    run(*sphinx, "--doctree-dir", BUILD / "doctrees", PAGES, SITE)
+    shutil.copytree(FILES, SITE, dirs_exist_ok=True)
+    print(f"Open {SITE / 'index.html'}. To publish it, copy its folder to any web server.")
+
+
+def first_page():
+    """The README, with a place to begin, and the menu."""
+    readme = read(ROOT / "README.md")
+    title, rest = readme.split("\n", 1)
+    begin = (
+        f"**New here?** Begin with [the first lesson](tutorials/{NOTEBOOKS[0].name}). "
+        "You can read the whole course here, with nothing to install."
+    )
+    manual = sorted(ROOT.glob("docs/*.md"), key=lambda page: readme.rfind(f"docs/{page.name}"))
+    menu = {
+        "Course": [publish(page) for page in (ROOT / "tutorials/README.md", *NOTEBOOKS)],
+        "Method": [publish(file) for file in METHOD],
+        "Results": [publish(ROOT / "figures/README.md")],
+        "Manual": [publish(page) for page in manual],
+    }
+    menu["Course"].append(PAGES / "download.md")
+    parts = [title, adapted(f"{begin}\n{rest}", ROOT)]
+    for caption, pages in menu.items():
+        names = "\n".join(page.relative_to(PAGES).as_posix() for page in pages)
+        parts.append(f"```{{toctree}}\n:hidden:\n:caption: {caption}\n\n{names}\n```")
+    return "\n\n".join(parts)
+
+
+def download_page():
+    run("pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", FILES, ROOT)
+    (wheel,) = FILES.glob("*.whl")
+    with ZipFile(FILES / "relpos-notebooks.zip", "w", ZIP_DEFLATED) as archive:
+        for path in (*NOTEBOOKS, *ROOT.glob("tutorials/solutions/*.py")):
+            archive.write(path, path.relative_to(ROOT / "tutorials"))
+    page = read(HERE / "download.md").replace("WHEEL", wheel.name)
+    return LINK.sub(r"\g<0>{.external}", page)
+
+
+def copy_katex():
+    target = FILES / "_static/katex"
+    shutil.copytree(KATEX / "dist/fonts", target / "fonts")
+    for name in ("dist/katex.min.js", "dist/katex.min.css", "LICENSE"):
+        shutil.copy(KATEX / name, target)
+
+
+def adapted(markdown, folder):
+    """Publish whatever a page in `folder` links to, and point its links there."""
+
+    def link(match):
+        path = (folder / match[1]).resolve()
+        if not path.exists():
+            return match[0]  # code that only looks like a link, or a mistake that Sphinx reports
+        target = publish(path)
+        anchor = (match[2] or "").lower()  # links for JupyterLab keep a heading's capitals
+        if target.is_relative_to(PAGES):
+            return f"](/{target.relative_to(PAGES).as_posix()}{anchor})"
+        return f"]({match[1]}){{.external}}"  # so that Sphinx leaves it alone
+
+    return LINK.sub(link, markdown)
+
+
+def publish(path):
+    """Put a file or folder of the project on the site, once, and return where it went."""
+    if (path / "README.md").is_file():
+        path /= "README.md"
+    name = path.relative_to(ROOT)
+    if path == ROOT / "README.md":
+        return PAGES / "index.md"
+    if path.is_dir():
+        target, convert = PAGES / name / "index.md", folder_page
+    elif path.suffix == ".md":
+        target, convert = PAGES / name, markdown_page
+    elif path.suffix == ".ipynb":
+        target, convert = PAGES / name, notebook_page
+    elif path.suffix in (".py", ""):
+        target, convert = PAGES / f"{name}.md", source_page
+    else:
+        return copy(path, (PAGES if path.suffix in (".png", ".svg") else FILES) / name)
+    if not target.exists():
+        write(target, "")  # pages link to each other in circles
+        write(target, convert(path))
+    return target
+
+
+def markdown_page(path):
+    return adapted(read(path), path.parent)
+
+
+def folder_page(path):
+    names = sorted(p.name for p in path.iterdir() if p.name[0] != "." and p.name != "__pycache__")
+    links = "".join(f"- [`{name}`]({name})\n" for name in names)
+    return f"{UNLISTED}# `{path.relative_to(ROOT).as_posix()}/`\n\n{adapted(links, path)}"
+
+
+def source_page(path):
+    copy(path, FILES / path.relative_to(ROOT))
+    header = "" if path in METHOD else UNLISTED
+    code = fenced(read(path), "python" if path.suffix else "text")
+    return f"{header}# `{path.name}`\n\n{download(path, 'this file')}\n\n{code}"
+
+
+def notebook_page(path):
+    copy(path, FILES / path.relative_to(ROOT))
+    notebook = nbformat.read(path, as_version=4)
+    cells = []
+    for cell in notebook.cells:
+        cells.append(cell)
+        tags = cell.metadata.get("tags", [])
+        if cell.cell_type == "markdown":
+            cell.source = adapted(detach_pictures(cell, path), path.parent)
+        elif "exercise" in tags:
+            cell.outputs = []  # they only say that it is not written yet
+            cells.append(new_markdown_cell(solution(cell.source, path)))
+        elif "interactive" in tags and "<iframe" not in str(cell.outputs):
+            cells.append(new_markdown_cell("*In Jupyter, this picture has sliders.*"))
+    offer = f"{download(path, 'this notebook')} and [run it](/download.md) to do the exercises."
+    cells[0].source = cells[0].source.replace("\n", f"\n\n{offer}\n", 1)
+    notebook.cells = cells
+    return nbformat.writes(notebook)
+
+
+def detach_pictures(cell, notebook):
+    """Save a cell's attachments as files, and return its text, which then links to those."""
+    folder = PAGES / notebook.relative_to(ROOT).with_suffix("")
+    for name, picture in cell.pop("attachments", {}).items():
+        folder.mkdir(exist_ok=True)
+        (folder / name).write_bytes(base64.b64decode(picture["image/png"]))
+    return cell.source.replace("](attachment:", f"]({folder.name}/")
+
+
+def solution(exercise, notebook):
+    """The answers named as the exercise's functions are, with their imports, behind a click."""
+    source = read(notebook.parent / "solutions" / f"{notebook.stem}.py")
+    asked = re.findall(r"^(?:def|class) (\w+)", exercise, re.MULTILINE)
+    nodes = ast.parse(source).body
+    answers = [ast.get_source_segment(source, n) for n in nodes if getattr(n, "name", "") in asked]
+    if not answers:
+        raise ValueError(f"{notebook.name} has no solution for\n{exercise}")
+    words = set(re.findall(r"\w+", " ".join(answers)))
+    imports = [
+        ast.unparse(node)
+        for node in nodes
+        if words & {alias.asname or alias.name for alias in getattr(node, "names", [])}
+    ]
+    code = fenced("\n\n\n".join(["\n".join(imports), *answers]).strip(), "python")
+    return f"<details><summary>Show the solution</summary>\n\n{code}\n\n</details>"
+
+
+def download(path, words):
+    return f'<a href="{path.name}" download>Download {words}</a>'
+
+
+def fenced(code, language):
+    return f"``````{language}\n{code}\n``````"
+
+
+def run(module, *arguments):
+    if status := subprocess.call([sys.executable, "-m", module, *arguments]):
+        sys.exit(status)
+
+
+def read(path):
+    return path.read_text(encoding="utf-8")
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+
+
+def copy(path, target):
+    target.parent.mkdir(parents=True, exist_ok=True)
+    return Path(shutil.copy(path, target))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,23 @@
+"""Sphinx's settings. `build.py` prepares the pages that it reads."""
+
+import relpos
+
+project = html_title = "relpos"
+release = relpos.__version__
+extensions = ["myst_nb"]
+
+nb_execution_mode = "off"  # show the stored outputs
+myst_enable_extensions = ["dollarmath", "attrs_inline"]
+myst_heading_anchors = 6
+highlight_language = "text"
+smartquotes = False  # it would make a dash of the -- in a flag
+
+html_theme = "furo"
+html_static_path = ["static"]
+html_css_files = ["katex/katex.min.css", "site.css"]
+html_js_files = ["site.js"]
+html_copy_source = html_show_copyright = html_use_index = False
+
+# Sphinx marks up formulas for MathJax, and loads this script where there are any.
+mathjax_path = "katex/katex.min.js"
+myst_update_mathjax = False
