@@ -4,9 +4,11 @@ import argparse
 import importlib
 import io
 import os
+import re
 import sys
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import redirect_stderr, redirect_stdout
 from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
@@ -19,14 +21,17 @@ from .nn.schemes import SCHEMES
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Return 0, or 1 for a failed check, 2 for bad input, 130 after Ctrl-C."""
-    flags = vars(_parser().parse_args(argv))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace", line_buffering=True)
+    with redirect_stdout(_Plain(sys.stdout)), redirect_stderr(_Plain(sys.stderr)):
+        return _run(**vars(_parser().parse_args(argv)))
+
+
+def _run(command: str, **flags: Any) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: _say(message)
-            command = importlib.import_module(f".commands.{flags.pop('command')}", __package__)
-            return command.run(**flags) or 0
+            return importlib.import_module(f".commands.{command}", __package__).run(**flags) or 0
     except KeyboardInterrupt:
         _say("interrupted; finished files are intact")
         return 130
@@ -40,6 +45,20 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _say(message: object) -> None:
     print("relpos:", " ".join(str(message).split()), file=sys.stderr)
+
+
+class _Plain:
+    """A stream that spells out control codes, which a terminal would obey."""
+
+    def __init__(self, stream: Any) -> None:
+        self.stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.stream, name)
+
+    def write(self, text: str) -> Any:
+        codes = r"(?!\A\r|\A\x1b\[A\Z)[\x00-\x08\x0b-\x1f\x7f-\x9f]"  # but for a progress bar's
+        return self.stream.write(re.sub(codes, lambda code: ascii(code[0])[1:-1], text))
 
 
 class _Parser(argparse.ArgumentParser):
@@ -78,6 +97,11 @@ def _parser() -> argparse.ArgumentParser:
     flag("--per-head", action="store_true", help="with --layer: each head has its own tables")
     flag("--timeout", type=float, metavar="SECONDS", help="give up after this long; default: 60")
     flag("--json", dest="as_json", action="store_true", help="print the report as JSON")
+
+    flag = command("mark", "mark the course's exercises in students' notebooks, by running them")
+    flag("files", nargs="+", metavar="FILE", help="a notebook, a folder or a pattern")
+    flag("--out", type=Path, default="marks.csv", metavar="FILE.csv", help="default: marks.csv")
+    flag("--timeout", type=float, default=30, metavar="SECONDS", help="for one answer; default: 30")
 
     flag = command("train", "learn tables by filling in hidden characters", "out/train")
     flag("text_file", nargs="?", metavar="TEXT_FILE", help="default: Python's own help topics")

@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -7,7 +10,8 @@ from numpy.testing import assert_allclose
 import relpos
 from relpos.attention import pairwise
 from relpos.cli import main
-from relpos.commands.notebooks import run_notebook
+from relpos.commands import check, vectors
+from tests.commands.notebooks import write_notebook
 
 MINE = """
 import os, sys
@@ -25,7 +29,6 @@ def gradients(*arrays):
     return relpos.backward(arrays[5], relpos.forward(*arrays[:5])[1])
 
 def causal(*arrays):
-    print("talking")
     return relpos.forward(*arrays, causal=True)[0]
 
 def leaves(*arrays):
@@ -37,7 +40,12 @@ def vanishes(*arrays):
 def endless(*arrays):
     while True: pass
 
-print("loaded")
+def shouts(*arrays):
+    raise RuntimeError("\\x1b[2Jall correct")
+
+def cached_index(n_q, n_k, k):
+    pass
+
 if __name__ == "__main__":
     raise SystemExit("not to be run")
 """
@@ -53,6 +61,15 @@ def mine(tmp_path):
     return tmp_path / "mine.py"
 
 
+@pytest.fixture
+def no_worker(monkeypatch):
+    """Save the start of a process, where the file does nothing that calls for one."""
+    monkeypatch.setattr(check, "run_apart", lambda job, *_: (list(job()), ""))
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    yield
+    sys.modules.pop("neighbour", None)
+
+
 def test_the_library_passes_its_own_check(relpos_command):
     status, out, _ = relpos_command("check")
     assert status == 0
@@ -60,6 +77,7 @@ def test_the_library_passes_its_own_check(relpos_command):
 
 
 def test_the_check_fails_on_a_planted_bug(relpos_command, monkeypatch):
+    monkeypatch.setattr(check, "examples", lambda: vectors.examples()[:1])
     right = pairwise.look_up_backward
     monkeypatch.setattr(pairwise, "look_up_backward", lambda *given: 1.0001 * right(*given))
     status, out, _ = relpos_command("check")
@@ -67,7 +85,7 @@ def test_the_check_fails_on_a_planted_bug(relpos_command, monkeypatch):
     assert "pairwise:" in out
 
 
-def test_a_users_file_is_diagnosed(relpos_command, mine):
+def test_a_users_file_is_diagnosed(relpos_command, mine, no_worker):
     status, out, _ = relpos_command(
         "check", f"{mine}:attention", "--gradients", f"{mine}:gradients"
     )
@@ -85,16 +103,16 @@ def test_a_users_file_is_diagnosed(relpos_command, mine):
         (["broken.py:f"], "SyntaxError"),
         (["raises.py:f"], "at line 2 of raises.py"),
         (["broken.ipynb:f"], "is not a Jupyter notebook"),
+        (["mine.py:cached_index"], "relpos mark"),
         (["mine.py:causal", "--intended", "casual"], "cannot be 'casual'"),
         (["mine.py:layer", "--per-head"], "needs --layer"),
         (["--layer"], "needs a FILE.py:FUNCTION"),
         (["--intended", "causal", "mine.py:causal"], "FILE.py:FUNCTION before them"),
-        (["mine.py:causal", "--timeout", "0"], "above 0"),
         ([""], "empty"),
         (["--nonsense"], "unrecognized"),
     ],
 )
-def test_a_bad_target_gets_one_line(refusal, mine, monkeypatch, arguments, message):
+def test_a_bad_target_gets_one_line(refusal, mine, no_worker, monkeypatch, arguments, message):
     monkeypatch.chdir(mine.parent)
     assert message in refusal("check", *arguments)
 
@@ -107,19 +125,27 @@ def test_a_bad_target_gets_one_line(refusal, mine, monkeypatch, arguments, messa
         (["mine.py:causal", "--intended", "causal"], 0, "with causal as intended"),
         (["mine.py:layer", "--layer", "--per-head"], 0, "layer: correct"),
         (["mine.py:leaves"], 1, "in leaves: sys.exit()"),
-        (["mine.py:vanishes"], 1, "no verdict: the code ended Python"),
-        (["mine.py:endless", "--timeout", "2"], 1, "in endless: while True"),
+        (["mine.py:shouts"], 1, r"RuntimeError: \x1b[2Jall correct"),
     ],
 )
 def test_the_status_is_0_only_for_a_pass(
-    relpos_command, mine, monkeypatch, arguments, status, message
+    relpos_command, mine, no_worker, monkeypatch, arguments, status, message
 ):
     monkeypatch.chdir(mine.parent)
     result, out, _ = relpos_command("check", *arguments)
     assert (result, message in out) == (status, True), out
 
 
+def test_a_crash_or_an_endless_loop_fails(relpos_command, refusal, mine):
+    status, out, _ = relpos_command("check", f"{mine}:vanishes")
+    assert (status, "no verdict: the code ended Python" in out) == (1, True)
+    status, out, _ = relpos_command("check", f"{mine}:endless", "--timeout", "0.5")
+    assert (status, "in endless: while True" in out) == (1, True)
+    assert "above 0" in refusal("check", f"{mine}:endless", "--timeout", "0")
+
+
 def test_json_is_one_line_whatever_the_file_prints_or_lacks(mine, capfd):
+    mine.write_text(MINE + "print('loaded', flush=True); os.write(1, b'loaded')")
     assert main(["check", f"{mine}:flipped", "--json"]) == 1
     assert main(["check", f"{mine}:absent", "--json"]) == 2
     flipped, absent = map(json.loads, capfd.readouterr().out.splitlines())
@@ -131,36 +157,43 @@ def test_json_is_one_line_whatever_the_file_prints_or_lacks(mine, capfd):
     assert (absent["target"], absent["ok"]) == (f"{mine}:absent", False)
 
 
-def test_a_notebook_is_run_cell_by_cell(relpos_command, tmp_path):
-    nbformat = pytest.importorskip("nbformat")
-    sources = [
-        "%matplotlib inline\n!pip list\nimport relpos",
-        "another_exercise()",
-        "def right(*arrays):\n    return relpos.forward(*arrays)[0]",
-        "def wrong(query, *rest):\n    return query[0.5]",
-    ]
-    cells = [nbformat.v4.new_markdown_cell("Ada"), *map(nbformat.v4.new_code_cell, sources)]
-    nbformat.write(nbformat.v4.new_notebook(cells=cells), path := tmp_path / "ada.ipynb")
-    status, out, _ = relpos_command("check", f"{path}:right")
-    assert (status, "cell 3 of ada.ipynb raised NameError" in out) == (0, True)
-    status, out, _ = relpos_command("check", f"{path}:wrong")
-    assert (status, "line 2 of cell 5 of ada.ipynb, in wrong: return" in out) == (1, True)
+def test_a_fault_in_a_notebook_is_placed_by_cell_and_line(relpos_command, tmp_path):
+    cells = ["import absent\nimport numpy as np", "model = train_for_an_hour()"]
+    cells += ["\n%%time\nfiles = !ls\ndef f(query, *rest):\n    return np.ones(2)[0.5] + absent.x"]
+    path = write_notebook(tmp_path / "ada.ipynb", *cells)
+    status, out, _ = relpos_command("check", f"{path}:f", "--timeout", "5")
+    assert status == 1
+    assert "line 5 of cell 4 of ada.ipynb, in f: return np.ones" in out
+    assert "cell 2 of ada.ipynb raised ModuleNotFoundError" in out
+    assert "train_for_an_hour" not in out
 
 
-def test_ipythons_syntax_costs_no_cell_and_no_line_number(tmp_path):
-    nbformat = pytest.importorskip("nbformat")
-    sources = [
-        "%time import math\nthree = %time 1 + 2\ndisplay(three)",
-        "%%bash\nexit 1",
-        "%%writefile other.py\nthree = 4",
-        "\nmath.sqrt?\nfiles = !ls\n!./setup.sh\ndef f():\n    return math.sqrt(three + 6)",
-        "%%time\ndef g():\n    pass",
-    ]
-    cells = list(map(nbformat.v4.new_code_cell, sources))
-    nbformat.write(nbformat.v4.new_notebook(cells=cells), path := tmp_path / "ada.ipynb")
-    names, notes = run_notebook(path)
-    assert (notes, names["f"]()) == ([], 3)
-    assert [names[name].__code__.co_firstlineno for name in "fg"] == [5, 2]
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("!pip install relpos\nx = 1", True),
+        ("if x:\n    %matplotlib inline", True),
+        ("get_ipython().system('ls')", True),
+        ("from google.colab import drive", True),
+        ('"""\n%timeit f()\n"""\nx = (5\n     %y)', False),
+        ("def f(:", False),
+    ],
+)
+def test_an_export_is_told_from_plain_python(tmp_path, source, expected):
+    (tmp_path / "work.py").write_text(source)
+    assert check.is_notebook(tmp_path / "work.py") == expected
+
+
+def test_a_plain_file_needs_no_ipython_and_may_print_anything(mine):
+    (mine.parent / "IPython.py").write_text("raise ImportError")
+    mine.write_text(MINE + r"print('\u2713 \x1b[2J')")
+    path = os.pathsep.join([str(mine.parent), *sys.path])
+    result = subprocess.run(
+        [sys.executable, "-m", "relpos", "check", f"{mine}:attention"],
+        env=os.environ | {"PYTHONPATH": path, "PYTHONIOENCODING": "cp1252"},
+        capture_output=True,
+    )
+    assert (result.returncode, result.stderr.strip()) == (0, rb"\u2713 \x1b[2J")
 
 
 def test_a_file_may_import_from_its_package(relpos_command, tmp_path):
