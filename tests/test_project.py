@@ -16,7 +16,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("[dft]*/*.md"))]
 ORDER = [  # each part of the package imports only from those before it
     *("__version__", "loops", "vectorised", "extras", "files", "text", "arguments"),
     *("gradient_check", "attention", "plot", "nn", "diagnosis", "checkpoints", "data"),
-    *("course", "studies", "gallery", "commands", "cli", "__main__"),
+    *("course", "studies", "commands", "cli", "__main__"),
 ]
 SOURCES = sorted(set((ROOT / "relpos").rglob("*.py")) - {ROOT / "relpos/__init__.py"})
 

@@ -6,12 +6,12 @@ from pathlib import Path
 from tqdm import tqdm
 
 from ..files import writable_folder
-from ..gallery.contents import FIGURES, Entry
-from ..studies import runner
+from ..studies import FIGURES, Entry, runner
 from ..studies.study import Study
 from ..studies.workers import cores
 from .pictures import save_figure
 
+DPI = 160
 Plan = dict[str, tuple[Study, list[str]]]  # each study, and the settings to rerun if not all
 
 
@@ -23,13 +23,12 @@ def run(
     chosen = {name: FIGURES[name] for name in names or FIGURES}
     if list_only:
         for name, entry in chosen.items():
-            costs = [_cost(*job) for job in _plan([entry]).values()]
-            cost = ", and ".join(costs) or "nothing to recompute"
-            print(f"{name:<18}{entry.question}\n{'':<18}{cost}")
+            costs = [_cost(*job) for job in _plan([entry]).values()] or ["nothing to recompute"]
+            print(f"{name:<18}{entry.question}\n{'':<18}{costs[0]}")
         return
 
     plan = _plan(list(chosen.values()))
-    rerun = _narrow(list(chosen.values()), settings, recompute) if settings else plan
+    rerun = _narrow(plan, settings, recompute) if settings else plan
     files = {name: f"{name}.{entry.suffix or suffix}" for name, entry in chosen.items()}
     writable_folder(out, *files.values())
     results = out / "results"
@@ -41,16 +40,14 @@ def run(
             print(f"Using your results in {results / name}.json")
 
     for name, entry in tqdm(chosen.items(), "drawing", unit="figure", disable=None):
-        save_figure(entry.figure(results), out / files[name])
+        save_figure(entry.figure(results), out / files[name], DPI)
     print("Wrote", *(out / file for file in files.values()), sep="\n  ")
 
 
 def _recompute(plan: Plan, folder: Path) -> None:
     for study, only in plan.values():
         print(f"{study.name}: {_cost(study, only)}")
-    costs = [runner.cost(*job) for job in plan.values()]
-    if costs and all(costs):
-        total = sum(cost.seconds for cost in costs if cost)
+    if total := sum(sum(runner.recorded_seconds(*job)) for job in plan.values()):
         print(f"In all {_duration(total)} of one core, to share among {cores()}.")
     print(f"Finished runs are kept in {folder / 'runs'}, until their code or data changes.")
     for study, only in plan.values():
@@ -60,18 +57,16 @@ def _recompute(plan: Plan, folder: Path) -> None:
 def _plan(entries: list[Entry]) -> Plan:
     """Rerun the settings that these figures show."""
     plan: Plan = {}
-    for study in (study for entry in entries for study in entry.studies):
-        shown = {s for e in entries if study in e.studies for s in e.settings or study.settings}
-        some = [setting for setting in study.settings if setting in shown]
-        plan[study.name] = study, some if len(some) < len(study.settings) else []
+    for study in (entry.study for entry in entries if entry.study):
+        shown = sorted({entry.setting for entry in entries if entry.study is study})
+        plan[study.name] = study, [] if "" in shown or set(shown) == set(study.settings) else shown
     return plan
 
 
-def _narrow(entries: list[Entry], settings: list[str], recompute: bool) -> Plan:
-    studies = {entry.study.name: entry.study for entry in entries if entry.study}
-    if not recompute or len(studies) != 1:
+def _narrow(plan: Plan, settings: list[str], recompute: bool) -> Plan:
+    if not recompute or len(plan) != 1:
         raise ValueError("--setting needs --recompute, and the name of one figure with a study")
-    (study,) = studies.values()
+    ((study, _),) = plan.values()
     if unknown := [setting for setting in settings if setting not in study.settings]:
         choices = ", ".join(map(repr, study.settings))
         raise ValueError(f"{study.name} has no setting {unknown[0]!r}; choose from {choices}")
@@ -80,10 +75,10 @@ def _narrow(entries: list[Entry], settings: list[str], recompute: bool) -> Plan:
 
 def _cost(study: Study, only: Sequence[str]) -> str:
     download = f"; downloads up to {study.download}" if study.download else ""
-    if (cost := runner.cost(study, only)) is None:
+    if not (seconds := runner.recorded_seconds(study, only)):
         return f"cost unknown{download}"
-    runs = "1 run" if cost.runs == 1 else f"{cost.runs} runs"
-    return f"{runs}, {_duration(cost.seconds)} of one core{download}"
+    runs = "1 run" if len(seconds) == 1 else f"{len(seconds)} runs"
+    return f"{runs}, {_duration(sum(seconds))} of one core{download}"
 
 
 def _duration(seconds: float) -> str:

@@ -16,7 +16,6 @@ from ..checkpoints.sources import locate
 from ..checkpoints.tables import own_tables, read_tables
 from ..checkpoints.tensors import file_kind
 from ..files import replacing, writable_folder
-from ..gallery import learned
 from ..nn.characters import CharacterModel
 from ..nn.readout import effects
 from ..nn.saving import load
@@ -24,7 +23,7 @@ from ..nn.schemes import SCHEMES
 from ..nn.tasks import LENGTH
 from ..plot.explorer.page import Page
 from .inspect_pictures import table_pictures
-from .pictures import save_figure
+from .pictures import attention, positions, save_figure
 
 FILES = [f"{name}.png" for name in ("tables", "similarity", "norms", "positions", "attention")]
 FILES += ["explore.html"]
@@ -61,7 +60,7 @@ def _of_model(model: CharacterModel, text: str | None) -> dict[str, Figure | Pag
     # A saved model keeps no text. In random characters, the content averages out.
     noise = np.random.default_rng(0).integers(len(model.alphabet), size=(128, LENGTH))
     calls = model.trace(noise, np.zeros(noise.shape, bool))
-    figure = learned.positions([effects(call) for call in calls], summary)
+    figure = positions([effects(call) for call in calls], summary)
     figure.supxlabel("Measured on random characters from the model's alphabet", fontsize="small")
     return {"positions.png": figure} | ({} if text is None else _on_text(model, text, summary))
 
@@ -73,7 +72,7 @@ def _on_text(model: CharacterModel, text: str, caption: str) -> dict[str, Figure
     caches = model.attention(text)
     if unseen := "".join(sorted(set(tokens) - {*model.alphabet, "_"})):
         warn(f"the model did not learn {unseen!r}, and reads each as unknown", stacklevel=1)
-    figure = learned.attention([cache.weights[0] for cache in caches], tokens)
+    figure = attention([cache.weights[0] for cache in caches], tokens)
     try:
         page = plot.explore(caches, tokens, caption=caption)
     except ValueError as error:  # a picture can hold a longer text than the page can

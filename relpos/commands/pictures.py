@@ -1,20 +1,88 @@
-"""Save a figure whole or not at all, and the same way every time."""
+"""The pictures of a trained model that `train` and `inspect` share, and how any is saved."""
 
 import re
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
+from .. import plot
 from ..files import replacing
+from ..nn.tasks import LENGTH
+from ..plot import style
 from ..plot.explorer.page import Page
+from ..plot.tables import row_lines
+from ..studies.study import Record
 
 UNDATED = {".svg": {"Date": None}, ".pdf": {"CreationDate": None}, ".png": {"Software": None}}
 MISSING_GLYPH = re.compile(r"Glyph .* missing from|Matplotlib currently does not support")
+NAMES = {"a_k": "$a^K$", "a_v": "$a^V$", "bias": "bias"}
+COLOURS = {"a_k": style.A_K, "a_v": style.A_V, "bias": style.BOTH}
+EFFECTS = {  # each table, the measure of what it does, and that panel's title and axis
+    "a_k": ("position_term", "what $a^K$ adds to a score", "mean query · $a^K$, scaled, centred"),
+    "a_v": ("row_weights", "how much each $a^V$ row is used", "mean weight"),
+}
 
 
-def save_figure(figure: Figure | Page, path: Path) -> None:
+def positions(layers: Sequence[Record], title: str) -> Figure:
+    """A row for each layer of `readout.describe`: each table and what it does, if it has tables."""
+    tables = [name for name in EFFECTS if name in layers[0]]
+    columns = 2 * len(tables) or len(layers[0])
+    size = (max(9, 3.7 * columns), 3.3 * len(layers) + 0.4)
+    figure, panels = plt.subplots(
+        len(layers), columns, figsize=size, squeeze=False, layout="constrained"
+    )
+    for number, (layer, row) in enumerate(zip(layers, panels, strict=True)):
+        if tables:
+            _tables_and_effects(row, layer, f"layer {number}", layers)
+        else:
+            _by_offset(row, layer, f"layer {number}")
+    panels[0, min(1, columns - 1)].legend(frameon=False, fontsize="small")
+    title = title.replace("a^K", NAMES["a_k"]).replace("a^V", NAMES["a_v"])
+    figure.suptitle(title, fontsize="x-large")
+    return figure
+
+
+def _tables_and_effects(
+    row: Sequence[Axes], layer: Record, label: str, peers: Sequence[Record]
+) -> None:
+    """Fill two panels for each table of `layer`, on a colour scale shared with `peers`."""
+    for at, name in enumerate(name for name in EFFECTS if name in layer):
+        measure, title, unit = EFFECTS[name]
+        top = style.largest(*(peer[name] for peer in peers))
+        plot.table(layer[name], ax=row[2 * at], vmax=top)
+        row[2 * at].set_title(f"{label}: {NAMES[name]}", color=COLOURS[name])
+        k = len(layer[name]) // 2
+        ax = row_lines(row[2 * at + 1], np.array(layer[measure]), k, k)
+        ax.set_title(title, color=COLOURS[name])
+        ax.set_ylabel(unit)
+
+
+def _by_offset(row: Sequence[Axes], layer: Record, label: str) -> None:
+    if "score_by_offset" in layer:
+        row_lines(row[0], layer["score_by_offset"], LENGTH - 1, LENGTH - 1, clipped=False)
+        row[0].set_title(f"{label}: what positions do to a score")
+        row[0].set_ylabel("change from offset 0\n(mean query and key)")
+    plot.by_offset(layer["mean_weights"], ax=row[-1]).legend().remove()
+    row[-1].set(title=f"{label}: attention", ylabel="mean weight", ylim=(0, None))
+
+
+def attention(weights: ArrayLike, tokens: Sequence[str]) -> Figure:
+    figure = plot.heads(weights, tokens)
+    title = "Where each head looks"
+    if "_" in tokens:
+        title += " (_ is hidden)"
+    figure.suptitle(title, fontsize="x-large")
+    return figure
+
+
+def save_figure(figure: Figure | Page, path: Path, dpi: int = 110) -> None:
+    """Save it whole or not at all, and the same way every time."""
     if isinstance(figure, Page):
         figure.save(path)
         return
@@ -23,7 +91,7 @@ def save_figure(figure: Figure | Page, path: Path) -> None:
         plt.rc_context({"svg.hashsalt": "relpos"}),
         replacing(path) as draft,
     ):
-        figure.savefig(draft, dpi=110, metadata=UNDATED[path.suffix])
+        figure.savefig(draft, dpi=dpi, metadata=UNDATED[path.suffix])
     plt.close(figure)
     # matplotlib warns once for each missing glyph; one line is enough.
     others = [w for w in caught if not MISSING_GLYPH.match(str(w.message))]

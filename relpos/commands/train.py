@@ -13,7 +13,6 @@ from matplotlib.figure import Figure
 from .. import nn, plot
 from ..arguments import Array
 from ..files import replacing, writable_folder, write_json
-from ..gallery import learned
 from ..nn import readout
 from ..nn.characters import CharacterModel
 from ..nn.schemes import SCHEMES
@@ -21,6 +20,7 @@ from ..nn.tasks import LENGTH, baseline, hidden_places, split
 from ..plot import style
 from ..studies.study import Record, versions
 from ..text import read_text, standard_library_english
+from . import pictures
 from .pictures import save_figure
 
 FILES = ("model.npz", "metrics.json", "tables.png", "attention.png", "training.png", "explore.html")
@@ -76,8 +76,8 @@ def run(
     shown = list(model.decode(np.where(hide, model.hidden, sequences)[0]))
     summary = SCHEMES[positions].summary
     figures = {
-        "tables.png": learned.positions(readout.describe(model), summary),
-        "attention.png": learned.attention([cache.weights[0] for cache in caches], shown),
+        "tables.png": pictures.positions(readout.describe(model), summary),
+        "attention.png": pictures.attention([cache.weights[0] for cache in caches], shown),
         "training.png": _training_figure(model.losses, metrics["accuracy"], metrics["baseline"]),
     }
     page = plot.explore(caches, shown, caption=f"{summary}. Each _ is a hidden character.")

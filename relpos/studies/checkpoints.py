@@ -3,14 +3,21 @@
 import hashlib
 
 import numpy as np
+from matplotlib.colors import PowerNorm
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 
 from ..arguments import Array
 from ..checkpoints.record import Tables
 from ..checkpoints.tables import read_tables
+from ..plot import style
+from ..plot.tables import similarity
 from ..vectorised import softmax
-from .study import Record, Study, rounded
+from .drawing import panels
+from .study import Record, Study, measured, rounded
 
 PIPER = "rhasspy/piper-voices/en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
+NAMES = {"a_k": "$a^K$", "a_v": "$a^V$"}
 NEAR = 12  # offsets over which a bias is turned into weights
 
 
@@ -58,7 +65,76 @@ STUDY = Study(
         "t5": {"source": "google-t5/t5-small", "most_layers": 2},
         "w2v-bert": {"source": "facebook/w2v-bert-2.0", "most_layers": 4},
     },
-    tiny={"most_layers": 1},
     seeds=(0,),
     download="2.6 GB",
 )
+
+
+def piper(results: Record) -> Figure:
+    """The two tables whose rows for -r and +r are the most alike, and the least."""
+    layers = measured(results, "piper", "layers")[0]
+    k = layers[0]["max_distance"][0]
+    mirrored = [(r, 2 * k - r) for r in range(2 * k + 1) if r != k]
+    tables = [(layer, name) for layer in layers for name in NAMES]
+    alike = [np.mean([x[name]["similarity"][i][j] for i, j in mirrored]) for x, name in tables]
+    most, least = (style.signed_text(f"{mean:.2f}") for mean in (max(alike), min(alike)))
+    title = "Does Piper treat left and right alike?"
+    if min(alike) < 0.2 and max(alike) > 0.8:
+        title = "Piper treats left and right alike in one table, but not in another"
+    note = (
+        f"Outlined: the row for −r against +r, with means {most} and {least}.\n"
+        "Derived from en_US-ljspeech-medium in rhasspy/piper-voices (MIT licence)."
+    )
+    shown = [tables[np.argmax(alike)], tables[np.argmin(alike)]]
+    return _similarities(shown, mirrored, 1, title, note)
+
+
+def w2v_bert(results: Record) -> Figure:
+    """The first layer and the last."""
+    first, *_, last = measured(results, "w2v-bert", "layers")[0]
+    left = first["max_distance"][0]
+    far = np.triu_indices(left // 2 + 1, 1)  # each two different rows in the far half
+    alike = np.mean([np.array(x["a_k"]["similarity"])[far] for x in (first, last)])
+    title = "w2v-BERT treats far offsets alike" if alike > 0.9 else "Are far offsets treated alike?"
+    note = (
+        f"Outlined: the far half of the left side, with a mean of {alike:.2f}.\n"
+        "Derived from facebook/w2v-bert-2.0 (MIT licence)."
+    )
+    return _similarities([(first, "a_k"), (last, "a_k")], [(0, 0)], left // 2 + 1, title, note)
+
+
+def t5(results: Record) -> Figure:
+    weights = np.array(measured(results, "t5", "layers")[0][0]["near_weights"])  # the encoder's
+    larger_side = np.maximum(weights[:, :NEAR].sum(axis=1), weights[:, NEAR + 1 :].sum(axis=1))
+    title = (
+        f"In {np.sum(larger_side > 0.8)} of T5's {len(weights)} encoder heads,\n"
+        "the bias puts over 80% of the weight on one side"
+    )
+    figure, (ax,) = panels(title, note="Derived from google-t5/t5-small (Apache-2.0 licence).")
+    image = style.heat_map(ax, weights, False, norm=PowerNorm(0.5, 0), aspect="auto")
+    style.offset_ticks(ax.xaxis, NEAR, NEAR, clipped=False, shift=NEAR, most=7)
+    ax.axvline(NEAR, color="black", linewidth=0.8, linestyle=":")
+    ax.set(xlabel=style.OFFSET, ylabel="head", yticks=range(len(weights)))
+    figure.colorbar(image, label="weight from the bias alone\n(square-root scale)")
+    return figure
+
+
+def _similarities(
+    tables: list[tuple[Record, str]],
+    corners: list[tuple[int, int]],
+    side: int,
+    title: str,
+    note: str,
+) -> Figure:
+    """Each (layer, table), with a square of this `side` outlined at each of the `corners`."""
+    figure, axes = panels(title, 1, len(tables), 3.9, note, sharey=True)
+    for ax, (layer, name) in zip(axes, tables, strict=True):
+        (left, right), clipped = layer["max_distance"], layer["beyond"] == "clip"
+        values = np.array(layer[name]["similarity"])
+        similarity(values, left, right, ax, clipped, False, most=5, numbered=False)
+        ax.set_title(f"layer {layer['number']}: {NAMES[name]}")
+        ax.label_outer()
+        for i, j in corners:
+            ax.add_patch(Rectangle((j - 0.5, i - 0.5), side, side, fill=False, color="gold", lw=2))
+    figure.colorbar(axes[0].images[0], ax=axes, label="cosine similarity of two rows", shrink=0.9)
+    return figure

@@ -5,9 +5,14 @@ on its side. If that is the cause, the same three rows should work once they mea
 exactly. The other two tests give it more steps, and the paper's depth.
 """
 
+from matplotlib.figure import Figure
+
 from ..nn.character_training import STEPS
+from ..nn.tasks import LENGTH
 from . import characters
-from .study import REPORTED_SEEDS, Study
+from .drawing import bars, panels, provenance
+from .study import REPORTED_SEEDS, Record, Study
+from .verdicts import scores
 
 STUDY = Study(
     "clipping",
@@ -19,8 +24,23 @@ STUDY = Study(
         "k=1, 6 layers": characters.setting(max_distance=1, layers=6),
         "k=1, 3x steps": characters.setting(max_distance=1, steps=3 * STEPS),
     },
-    tiny={"steps": 2},
     data_hash=characters.data_hash,
     seeds=REPORTED_SEEDS,
     rates=characters.RATES,
 )
+
+
+def figure(results: Record) -> Figure:
+    accuracy = {s: scores(results, s, "accuracy", LENGTH) for s in STUDY.settings}
+    mean = {setting: f"{seeds.mean():.2f}" for setting, seeds in accuracy.items()}
+    wide = sorted(mean[f"k={k}"] for k in (2, 4, 8, 16))
+    title = (
+        f"From k = 2 on, accuracy is {wide[0]} to {wide[-1]}. With k = 1 it is {mean['k=1']},\n"
+        f"or {mean['k=1, zero beyond']} with zero beyond ±1, "
+        f"or {mean['k=1, 3x steps']} with 3 times the steps"
+    )
+    figure, (ax,) = panels(title, height=4.4, note=provenance(results))
+    bars(ax, accuracy, "{:.2f}")
+    ax.axhline(5.5, color="black", linewidth=0.8, linestyle=":")  # the tests of k = 1 are below
+    ax.set_xlabel("accuracy on hidden characters")
+    return figure

@@ -1,16 +1,19 @@
-"""The course's diagrams, for its notebooks and for slides."""
+"""Figures that explain the method, and need no study."""
 
-import matplotlib.pyplot as plt
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from ..plot.style import A_K, A_V, BOTH, CONTENT, NEITHER
+from .. import plot
+from ..attention.positions import relative_index
+from ..plot.style import A_K, A_V, BOTH, CONTENT, NEITHER, offset_label
+from .drawing import panels
 
 
-def canvas(width: float, height: float) -> tuple[Figure, Axes]:
-    figure, ax = plt.subplots(figsize=(width, height), layout="constrained")
-    ax.set(xlim=(0, width), ylim=(0, height))
+def canvas(title: str, height: float) -> tuple[Figure, Axes]:
+    figure, (ax,) = panels(title, height=height + 0.3)
+    ax.set(xlim=(0, 6), ylim=(0, height))
     ax.set_axis_off()
     return figure, ax
 
@@ -31,9 +34,43 @@ def arrow(ax: Axes, start: Text, end: Text) -> None:
     ax.annotate("", end.get_position(), start.get_position(), arrowprops=look)
 
 
+def edges() -> Figure:
+    """After the paper's Figure 1: the input as a graph whose edges are labelled by offset."""
+    words, k, query = "the old cat sat on a warm mat".split(), 2, 3  # noqa: SIM905
+    offsets = relative_index(len(words), len(words), k)[query] - k
+    title = f"Each edge carries its offset's vector, clipped here at k = {k}"
+    figure, (ax,) = panels(title, height=3.1)
+    colours = {-2: "#2166AC", -1: "#67A9CF", 0: BOTH, 1: "#EF8A62", 2: "#B2182B"}
+    for j, (word, offset) in enumerate(zip(words, offsets, strict=True)):
+        colour, reach = colours[offset], j - query
+        box(ax, j, -0.22, word, colour).set_fontsize("large")
+        angle = np.linspace(0, np.pi, 80)
+        if reach:
+            x, y = query + reach * (1 - np.cos(angle)) / 2, 0.5 * abs(reach) * np.sin(angle)
+            ax.text(j, -0.65, f"j − i = {offset_label(reach)}", ha="center", color="#666666")
+        else:  # a loop under the word
+            x, y = query - 0.18 * np.cos(angle), -0.44 - 0.35 * np.sin(angle)
+        ax.plot(x[:-2], y[:-2], color=colour, linewidth=2)
+        tip = {"arrowstyle": "-|>", "color": colour, "mutation_scale": 15, "shrinkB": 0}
+        ax.annotate("", (x[-1], y[-1]), (x[-8], y[-8]), arrowprops=tip)
+        label, height = f"$a_{{{offset_label(offset)}}}$", y[40] + (0.1 if reach else -0.25)
+        ax.text(x[40] + 0.1 * np.sign(reach), height, label, ha="center", color=colour, fontsize=13)
+    ax.set(xlim=(-0.6, len(words) - 0.4), ylim=(-1.15, 2.35))
+    ax.set_axis_off()
+    return figure
+
+
+def index() -> Figure:
+    figure, axes = panels("Pairs with the same clipped offset share a table row", 1, 2)
+    windows = {(2, 2): "k = 2", (3, 1): "3 to the left, 1 to the right"}
+    for ax, (window, title) in zip(axes, windows.items(), strict=True):
+        rows = relative_index(6, 6, window)
+        plot.index_matrix(rows, max_distance=window, ax=ax, colorbar=False, vmax=4).set_title(title)
+    return figure
+
+
 def graph() -> Figure:
-    """What feeds what in the forward pass."""
-    figure, ax = canvas(6, 4.4)
+    figure, ax = canvas("The backward pass visits the forward pass's steps in reverse", 4.4)
     key = box(ax, 0.6, 4.05, "key\n(n, d_k)", CONTENT)
     query = box(ax, 1.7, 4.05, "query\n(n, d_k)", CONTENT)
     a_k = box(ax, 2.9, 4.05, "a_k\n(rows, d_k)", A_K)
@@ -66,16 +103,11 @@ def graph() -> Figure:
 
 
 def layer() -> Figure:
-    """One multi-head layer, and the two places where positions enter it."""
-    figure, ax = canvas(6, 5.4)
+    figure, ax = canvas("In a layer, $a^K$ enters the scores and $a^V$ the weighted sum", 5.4)
     x = box(ax, 3, 5.2, "x   (n, width)")
     scores = box(ax, 2.35, 2.75, "scores, softmax\n(heads, n, n)")
     mix = box(ax, 3, 1.75, "weighted sum\n(heads, n, d)")
-    for at, name, end in [
-        (1.7, "query", scores),
-        (3, "key", scores),
-        (4.3, "value", mix),
-    ]:
+    for at, name, end in [(1.7, "query", scores), (3, "key", scores), (4.3, "value", mix)]:
         projected = box(ax, at, 4.5, f"x @ w_{name[0]}\n(n, heads·d)")
         split = box(ax, at, 3.7, f"split: {name}\n(heads, n, d)", CONTENT)
         arrow(ax, x, projected)

@@ -1,23 +1,17 @@
 """Carry out a study: choose each setting's learning rate, run its seeds, and write the results."""
 
 import math
-import statistics
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from ..files import writable_folder, write_json
-from .fingerprint import code_hash
+from .corpora import sha256
 from .study import FORMAT, TUNING_SEED, VERSION, Record, Study, load_results, results_file, versions
 from .workers import cores, run_all
 
+PACKAGE = Path(__file__).parents[1]
 Measure = Callable[[list[Record]], list[Record]]  # from each run's options to what it measured
-
-
-class Cost(NamedTuple):
-    runs: int
-    seconds: float  # of one core
 
 
 def recompute(
@@ -31,7 +25,7 @@ def recompute(
     writable_folder(folder / "runs")
     workers = 1 if study.timed else workers or cores()
     # Hashing the data also fetches it, once, before the workers want it.
-    context = [code_hash(study.run), study.data_hash(), versions(*study.packages)]
+    context = [study.run.__module__, code_hash(), study.data_hash(), versions(*study.packages)]
     earlier = None
     if only and results_file(study.name, folder).exists():
         earlier = load_results(study.name, folder)
@@ -89,20 +83,18 @@ def best_rate(tuning: list[Record], setting: str) -> float:
     return float(min(sorted(losses), key=losses.__getitem__))
 
 
-def cost(study: Study, only: Sequence[str] = ()) -> Cost | None:
-    """What recomputing should take, going by the recorded runs; None if a setting has none."""
+def recorded_seconds(study: Study, only: Sequence[str] = ()) -> list[float]:
+    """How long each run that `recompute` would repeat took, on one core, when it was recorded."""
     if not results_file(study.name).exists():
-        return None
-    recorded, runs, seconds = load_results(study.name), 0, 0.0
-    for setting in only or study.settings:
-        if recorded["settings"].get(setting) != study.settings[setting]:
-            return None
-        count = len(study.seeds)
-        if not only:
-            count += sum(trial["setting"] == setting for trial in recorded["tuning"])
-        times = [run["seconds"] for run in recorded["runs"] if run["setting"] == setting]
-        runs, seconds = runs + count, seconds + count * statistics.mean(times)
-    return Cost(runs, seconds)
+        return []
+    recorded = load_results(study.name)
+    runs = recorded["runs"] if only else recorded["runs"] + recorded["tuning"]
+    return [run["seconds"] for run in runs if run["setting"] in (only or study.settings)]
+
+
+def code_hash() -> str:
+    """A hash of relpos's source files, so that a run made by other code is never reused."""
+    return sha256(*sorted(PACKAGE.rglob("*.py")))
 
 
 def _tune(settings: list[str], ladder: Sequence[float], run: Measure) -> list[Record]:
@@ -112,7 +104,7 @@ def _tune(settings: list[str], ladder: Sequence[float], run: Measure) -> list[Re
     tuning: list[Record] = []
     while wanted:
         trials = run([{"setting": s, "seed": TUNING_SEED, "rate": rate} for s, rate in wanted])
-        kept = ("setting", "seed", "rate", "validation_loss", "seconds", "relpos")
+        kept = ("setting", "seed", "rate", "validation_loss", "seconds")
         tuning += [{name: trial[name] for name in kept if name in trial} for trial in trials]
         tried = {(trial["setting"], trial["rate"]) for trial in tuning}
         wanted = []

@@ -5,14 +5,16 @@ import time
 from pathlib import Path
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from ..nn.characters import CharacterModel
 from ..nn.config import Config
 from ..nn.parameter import parameters
 from ..nn.tasks import batches
 from ..nn.training import fit
+from .drawing import bars, panels
 from .length import SCHEMES
-from .study import Record, Study, rounded
+from .study import Record, Study, measured, rounded
 
 ALPHABET = "abcdefghijklmnopqrstuvwxyz"
 STEPS_A_TURN = 5
@@ -55,6 +57,23 @@ STUDY = Study(
     "What does each scheme cost?",
     run,
     {"all": {"turns": 15}},
-    tiny={"turns": 1},
     timed=True,
 )
+
+
+def costs(results: Record, name: str) -> dict[str, list[float]]:
+    """Each scheme's "parameters" or "step_ratio", in each run."""
+    runs = measured(results, "all", name)
+    return {setting: [run[setting] for run in runs] for setting in runs[0]}
+
+
+def figure(results: Record) -> Figure:
+    ratios = costs(results, "step_ratio")
+    title = f"With Shaw's tables, a training step takes {np.mean(ratios['shaw']):.2f} times as long"
+    note = f"Against no positions. Timed on one thread of: {results['runs'][0]['processor']}."
+    figure, (left, right) = panels(title, 1, 2, 4.6, note, sharey=True)
+    bars(left, ratios, "{:.2f}")
+    bars(right, costs(results, "parameters"), "{:,.0f}")
+    left.set_xlabel("time of a step (no positions = 1)")
+    right.set_xlabel("extra parameters")
+    return figure

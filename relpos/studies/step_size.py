@@ -3,9 +3,18 @@
 from collections.abc import Sequence
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from ..attention.api import backward, forward
-from .study import Record, Study
+from ..plot import style
+from .drawing import band, panels
+from .study import Record, Study, measured
+
+LABELS = {
+    "forward": "forward difference",
+    "central": "central difference",
+    "complex": "complex step",
+}
 
 
 def run(seed: int, exponents: Sequence[int]) -> Record:
@@ -33,5 +42,20 @@ STUDY = Study(
     "How small should the step of a gradient check be?",
     run,
     {"float64": {"exponents": list(range(-15, 0))}},
-    tiny={"exponents": [-8, -4]},
 )
+
+
+def figure(results: Record) -> Figure:
+    steps, runs = measured(results, "float64", "steps")[0], measured(results, "float64", "errors")
+    floor = np.finfo(float).eps / 2  # an error of 0 has no logarithm
+    errors = {name: np.maximum([run[name] for run in runs], floor) for name in LABELS}
+    central, complex_step = (np.median(errors[name], axis=0) for name in ("central", "complex"))
+    title = STUDY.question
+    if complex_step[0] <= central.min() < central[0]:
+        title = "Too small a step spoils a finite difference, but not the complex step"
+    figure, (ax,) = panels(title, note="Lines are medians, shaded from the lowest to the highest.")
+    for (name, label), ink, marker in zip(LABELS.items(), style.OTHERS, "os^", strict=True):
+        band(ax, steps, errors[name], np.median, color=ink, label=label, marker=marker)
+    ax.set(xscale="log", yscale="log", xlabel="step", ylabel="relative error of the derivative")
+    ax.legend(frameon=False, loc="lower right")
+    return figure

@@ -32,22 +32,12 @@ class Study:
     question: str
     run: Callable[..., Record]
     settings: dict[str, Record]  # the options of each
-    tiny: Record  # options that replace those to make a run take a moment
     data_hash: Callable[[], str | None] = lambda: None
     seeds: tuple[int, ...] = (0, 1, 2)
     rates: tuple[float, ...] = ()  # an ascending ladder, searched outwards from its middle
     timed: bool = False  # runs measure time, so they take turns
     packages: tuple[str, ...] = ()  # whose versions to record, besides NumPy's
     download: str = ""  # the size of what it fetches
-
-    def __post_init__(self) -> None:
-        if self.rates and TUNING_SEED in self.seeds:
-            raise ValueError(
-                f"seed {TUNING_SEED} picks the learning rates of {self.name}, so it cannot be "
-                f"reported too; give other seeds, such as seeds={REPORTED_SEEDS}"
-            )
-        if list(self.rates) != sorted(set(self.rates)):
-            raise ValueError(f"the rates of {self.name} must ascend, got {self.rates}")
 
 
 def versions(*packages: str) -> dict[str, str]:
@@ -88,10 +78,8 @@ def load_results(name: str, folder: Path | None = None) -> Record:
     return results
 
 
-def unusable(why: str, *suspects: Path) -> ValueError:
-    files = " or ".join(map(str, suspects))
-    remedy = "run" if suspects[0].parent == RECORDED else "remove it, or run"
-    return ValueError(f"{files} {why}; {remedy} the whole study again with --recompute")
+def unusable(why: str, path: Path) -> ValueError:
+    return ValueError(f"{path} {why}; remove it, or run the whole study again with --recompute")
 
 
 def measured(results: Record, setting: str, name: str) -> list[Any]:

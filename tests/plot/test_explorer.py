@@ -8,9 +8,9 @@ import pytest
 
 import relpos
 from relpos import plot
-from relpos.gallery.explorer import recorded
 from relpos.plot.explorer import contents
 from relpos.studies.study import load_results
+from relpos.studies.tables import explorer as recorded
 
 
 def cache(*leading, n_q=5, n_k=5, d=4, rows=3, **options):

@@ -4,9 +4,13 @@ Recorded results are nearly symmetric, and their layers are alike, so they look 
 mirrored or swapped. These do not.
 """
 
-import numpy as np
+import re
 
-from relpos.gallery.contents import FIGURES
+import numpy as np
+from numpy.testing import assert_allclose
+
+from relpos.studies import FIGURES
+from relpos.studies.drawing import label
 from relpos.studies.study import load_results
 
 KEPT = ("rate", "steps")  # these say what was run, and are no measurements
@@ -67,6 +71,26 @@ def assert_heads_by_offset(ax, by_row):
     for head, values in enumerate(by_row):
         inner, ends = ax.lines[2 * head : 2 * head + 2]
         assert inner.get_label() == f"head {head}"
-        drawn = dict([*inner.get_xydata(), *ends.get_xydata()])
-        assert drawn == dict(zip(range(-k, k + 1), values, strict=True))
+        drawn = sorted(map(tuple, [*inner.get_xydata(), *ends.get_xydata()]))
+        assert_allclose(np.transpose(drawn), [range(-k, k + 1), values])
     assert (ticks(ax.xaxis)[f"≤ −{k}"], ticks(ax.xaxis)[f"≥ +{k}"]) == (-k, k)
+
+
+def numbers(text):
+    """The numbers in a title or a label, in order."""
+    found = re.findall(r"[−+]?(?<![\w.])\d[\d,]*(?:\.\d+)?", text)
+    return [float(number.replace("−", "-").replace(",", "")) for number in found]
+
+
+def assert_bars(ax, by_setting, rows=None):
+    """Each labelled row has its setting's mean as a bar and in figures, and its seeds as dots."""
+    rows = rows or ticks(ax.yaxis)
+    assert len(rows) == len(ax.patches) == len(by_setting)
+    for setting, seeds in by_setting.items():
+        y = rows[label(setting)]
+        bar, dots, text = ax.patches[y], ax.collections[y].get_offsets(), ax.texts[y]
+        assert_allclose([bar.get_width(), bar.get_center()[1]], [np.mean(seeds), y], atol=1e-12)
+        assert_allclose([dots[:, 0], dots[:, 1].round()], [seeds, [y] * len(seeds)])
+        last_digit = 10.0 ** -len(text.get_text().partition(".")[2])
+        assert_allclose(numbers(text.get_text()), np.mean(seeds), atol=last_digit / 2)
+        assert text.get_position()[1] == y

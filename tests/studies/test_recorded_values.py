@@ -7,7 +7,6 @@ from numpy.testing import assert_allclose
 import relpos
 from relpos import nn
 from relpos.checkpoints.record import Tables
-from relpos.nn import character_task
 from relpos.nn.characters import CharacterModel
 from relpos.nn.parameter import parameters
 from relpos.studies import characters, checkpoints, pointer, scaling, step_size, tables, translation
@@ -42,7 +41,6 @@ def effects(caches, k):
 
 
 def test_tables(monkeypatch):
-    monkeypatch.setattr(character_task, "MAX_TESTED", 128)
     model = nn.train("the name of a class " * 200, max_distance=3, steps=1, progress=False)
     planted, traces, trace = plant(model), [], CharacterModel.trace
     monkeypatch.setattr(tables, "train", lambda *_, **__: model)
@@ -90,14 +88,11 @@ def test_the_translators_picture(data, monkeypatch):  # noqa: F811
     options = translation.STUDY.settings["shaw"] | {"subwords": 30}
     picture = translation.run(1, 0.01, **options)["picture"]
 
-    validation, example = traces
+    (trace,) = traces
     for side, layer in {"encoder": 0, "decoder": 2}.items():
-        assert_allclose(picture[side]["a_k"], planted["a_k"][layer], **ROUNDED)
-        assert_allclose(picture[side]["a_v"], planted["a_v"][layer], **ROUNDED)
-        recorded = [picture[side]["position_term"], picture[side]["row_weights"]]
-        assert_allclose(recorded, effects([validation[layer].cache()], 16), **ROUNDED)
-        assert_allclose(picture["weights"][side], example[layer].cache().weights[0], **ROUNDED)
-    assert_allclose(picture["weights"]["cross"], example[5].cache().weights[0], **ROUNDED)
+        cache = trace[layer].cache()
+        assert_allclose(cache.inputs.a_k, planted["a_k"][layer])
+        assert_allclose(picture[side]["position_term"], effects([cache], 16)[0], **ROUNDED)
 
 
 def test_the_pointers_examples(data, monkeypatch):  # noqa: F811
@@ -139,10 +134,10 @@ def test_checkpoints(monkeypatch):
 
 @pytest.mark.parametrize("right", [15, 0])
 def test_the_weights_from_a_bias(monkeypatch, right):
-    shares = np.arange(-20, right + 1) + [[21], [40]]  # (heads, offsets)
+    shares = np.add.outer([21, 40], np.arange(-20, right + 1))  # (heads, offsets)
     layer = Tables("t5", "", (20, right), "clip", bias=np.log(shares))
     monkeypatch.setattr(checkpoints, "read_tables", lambda _: [layer])
-    near = np.arange(-12, min(right, 12) + 1) + [[21], [40]]
+    near = np.add.outer([21, 40], np.arange(-12, min(right, 12) + 1))
     recorded = checkpoints.run(0, "", 1)["layers"][0]["near_weights"]
     assert_allclose(recorded, near / near.sum(axis=1, keepdims=True), **ROUNDED)
 

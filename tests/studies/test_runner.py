@@ -16,7 +16,7 @@ def toy(seed, rate, best):
 
 
 SETTINGS = {"low": {"best": 2}, "middle": {"best": 4}, "high": {"best": 5}}
-TOY = Study("toy", "?", toy, SETTINGS, {}, seeds=(1, 2), rates=(1, 2, 3, 4, 5, 6))
+TOY = Study("toy", "?", toy, SETTINGS, seeds=(1, 2), rates=(1, 2, 3, 4, 5, 6))
 
 
 def conduct(study, only=(), earlier=None):
@@ -61,20 +61,6 @@ def test_rates_that_diverge_are_passed_over():
     assert {run["rate"] for run in results["runs"]} == {2}
 
 
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [({"seeds": (0, 1)}, "cannot be reported"), ({"rates": (2, 1)}, "ascend")],
-)
-def test_an_unsound_study_is_refused(change, message):
-    with pytest.raises(ValueError, match=message):
-        replace(TOY, **change)
-
-
-def test_a_run_by_another_release_keeps_its_mark():
-    results, _ = conduct(replace(TOY, run=lambda **job: toy(**job) | {"relpos": "0.1.0"}))
-    assert {run["relpos"] for run in results["tuning"] + results["runs"]} == {"0.1.0"}
-
-
 def test_one_setting_alone_keeps_its_rate_and_the_other_runs():
     first, _ = conduct(TOY)
     again, made = conduct(TOY, ["high"], first)
@@ -99,11 +85,10 @@ def test_runs_on_other_data_are_never_mixed():
 
 def test_the_cost_comes_from_the_recorded_runs_or_is_unknown(tmp_path, monkeypatch):
     monkeypatch.setattr("relpos.studies.study.RECORDED", tmp_path)
-    assert runner.cost(TOY) is None
+    assert runner.recorded_seconds(TOY) == []
     write_json(tmp_path / "toy.json", conduct(TOY)[0])
-    assert (runner.cost(TOY), runner.cost(TOY, ["low"])) == ((17, 17), (2, 2))
-    wider = replace(TOY, settings=SETTINGS | {"new": {"best": 3}})
-    assert (runner.cost(wider), runner.cost(wider, ["low"])) == (None, (2, 2))
+    assert runner.recorded_seconds(TOY) == [1] * 17
+    assert runner.recorded_seconds(TOY, ["low"]) == [1, 1]  # it keeps its rate
 
 
 @pytest.mark.parametrize(

@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
-from relpos.gallery.contents import STUDIES
 from relpos.nn import tasks
+from relpos.studies import FIGURES, characters, step_cost
 from relpos.studies.corpora import SHA256
 from relpos.studies.runner import best_rate
 from relpos.studies.study import RECORDED, TUNING_SEED, load_results, measured
 
+STUDIES = {entry.study.name: entry.study for entry in FIGURES.values() if entry.study}
+TINY = {"steps": 1, "lengths": [32], "epochs": 1, "subwords": 40, "turns": 1, "most_layers": 1}
 TREE = "1 {} _ NOUN _ _ 2 nsubj _ _\n2 saw _ VERB _ _ 0 root _ _\n3 {} _ NOUN _ _ 2 obj _ _\n\n"
 
 
@@ -31,16 +33,19 @@ def tiny_data(tmp_path, monkeypatch):
     save_file({"emb_rel_k": np.eye(3), "emb_rel_v": np.eye(3)}, tmp_path / "model.safetensors")
     monkeypatch.setenv("RELPOS_DATA", str(tmp_path))
     monkeypatch.setattr(tasks, "MAX_TESTED", 256)
+    monkeypatch.setattr(characters, "standard_library_english", lambda: "a small text. " * 200)
+    monkeypatch.setattr(step_cost, "STEPS_A_TURN", 1)
     return tmp_path
 
 
 @pytest.mark.parametrize("name", STUDIES)
 def test_every_setting_reruns_and_measures_what_was_recorded(name, tiny_data):
     study, recorded = STUDIES[name], load_results(name)
-    local = {"source": tiny_data} if name == "checkpoints" else {}
+    tiny = TINY | {"source": tiny_data}
     for run in (run for run in recorded["runs"] if run["seed"] == study.seeds[0]):
         given = {key: run[key] for key in run.keys() & {"seed", "rate"}}
-        numbers = study.run(**study.settings[run["setting"]] | study.tiny | local | given)
+        options = {key: tiny.get(key, x) for key, x in study.settings[run["setting"]].items()}
+        numbers = study.run(**options | given)
         assert numbers.keys() == run.keys() - {"setting", "seconds", "relpos", *given}
         json.dumps(numbers, allow_nan=False)
     assert (study.data_hash() is None) == (recorded["data_sha256"] is None)

@@ -5,19 +5,16 @@ import os
 import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
-import relpos
 from relpos.studies import characters, runner, workers
-from relpos.studies.fingerprint import code_hash, sources
 from relpos.studies.study import load_results, measured
 
 MINE = """
 import os, pathlib, socket
-from my_helper import FACTOR
 from relpos.studies.study import Study
 
 HERE = pathlib.Path(__file__).parent
@@ -31,20 +28,25 @@ def run(seed):
         socket.create_connection(("127.0.0.1", int((HERE / "port").read_text()))).recv(1)
     with open(HERE / "log", "a") as log:
         print(seed, file=log)
-    return {"score": FACTOR * seed, "diverged": float("nan")}
+    return {"score": seed, "diverged": float("nan")}
 
-STUDY = Study("mine", "?", run, {"only": {}}, {})
+STUDY = Study("mine", "?", run, {"only": {}})
 """
 
 
 @pytest.fixture
 def study(tmp_path, monkeypatch):
-    """A user's own study, in two files, with no recorded results."""
+    """A study with no recorded results, which leaves a log of the seeds that it ran."""
     (tmp_path / "my_study.py").write_text(MINE)
-    (tmp_path / "my_helper.py").write_text("FACTOR = 1\n")
     monkeypatch.syspath_prepend(tmp_path)
     yield importlib.import_module("my_study").STUDY
-    del sys.modules["my_study"], sys.modules["my_helper"]
+    del sys.modules["my_study"]
+
+
+@pytest.fixture
+def in_threads(monkeypatch):
+    """Starting a process takes a second, which only the tests of processes need to spend."""
+    monkeypatch.setattr(workers, "ProcessPoolExecutor", lambda count, *_: ThreadPoolExecutor(count))
 
 
 def seeds_run(folder):
@@ -53,7 +55,7 @@ def seeds_run(folder):
     return "".join(seeds)
 
 
-def test_an_interrupted_study_resumes_and_a_damaged_run_is_repeated(study, tmp_path):
+def test_an_interrupted_study_resumes_and_a_damaged_run_is_repeated(study, tmp_path, in_threads):
     (tmp_path / "fail").touch()
     with pytest.raises(ValueError, match="asked to fail"):
         runner.recompute(study, tmp_path, workers=1)
@@ -70,7 +72,7 @@ def test_an_interrupted_study_resumes_and_a_damaged_run_is_repeated(study, tmp_p
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-def test_a_rate_that_overflows_ends_a_tuning_run_and_not_the_study(tmp_path):
+def test_a_rate_that_overflows_ends_a_tuning_run_and_not_the_study(tmp_path, in_threads):
     def run(seed):
         options = [{"seed": seed, "rate": 1e30, "steps": 5}]
         return workers.run_all(characters.run, options, [], tmp_path, 1, "characters")
@@ -80,33 +82,19 @@ def test_a_rate_that_overflows_ends_a_tuning_run_and_not_the_study(tmp_path):
         run(seed=1)
 
 
-def test_new_code_or_new_data_is_not_served_old_runs(study, tmp_path):
-    def scores(study):
-        return measured(runner.recompute(study, tmp_path, ["only"], workers=1), "only", "score")
+def test_new_code_or_new_data_is_not_served_old_runs(study, tmp_path, in_threads, monkeypatch):
+    def seeds(study):
+        runner.recompute(study, tmp_path, ["only"], workers=1)
+        return seeds_run(tmp_path)
 
-    assert (scores(study), seeds_run(tmp_path)) == ([0, 1, 2], "012")
-    (tmp_path / "my_helper.py").write_text('"""Now documented."""\n\nFACTOR = 1  # one\n')
-    assert (scores(study), seeds_run(tmp_path)) == ([0, 1, 2], "")
-    (tmp_path / "my_helper.py").write_text("FACTOR = 10\n")
-    assert (scores(study), seeds_run(tmp_path)) == ([0, 10, 20], "012")
-    scores(replace(study, data_hash=lambda: "new"))
-    assert seeds_run(tmp_path) == "012"
-
-
-def test_a_run_depends_on_the_model_and_the_attention_but_not_on_the_pictures(study, tmp_path):
-    def files(run):
-        root = Path(relpos.__file__).parent
-        return {p.relative_to(root).as_posix() for p in sources(run) if p.is_relative_to(root)}
-
-    needed = {"studies/characters.py", "nn/training.py", "vectorised.py", "text.py"}
-    assert needed <= files(characters.run)
-    assert not any(f.startswith(("plot", "gallery", "verify")) for f in files(characters.run))
-
-    before = code_hash(study.run)
-    (tmp_path / "my_study.py").write_text(MINE + "import relpos")  # which loads `nn` on first use
-    assert code_hash(study.run) != before
-    assert needed <= files(study.run)
-    assert not any(f.startswith(("plot", "gallery")) for f in files(study.run))
+    assert (runner.PACKAGE / "vectorised.py").exists()
+    monkeypatch.setattr(runner, "PACKAGE", tmp_path / "package")
+    (source := tmp_path / "package/nn/layers.py").parent.mkdir(parents=True)
+    source.write_text("FACTOR = 1")
+    assert (seeds(study), seeds(study)) == ("012", "")
+    source.write_text("FACTOR = 2")
+    assert seeds(study) == "012"
+    assert seeds(replace(study, data_hash=lambda: "new")) == "012"
 
 
 def test_a_killed_worker_is_reported(study, tmp_path):

@@ -4,12 +4,15 @@ from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from ...arguments import Array
 from ...nn.config import Config
 from ...nn.training import fit
+from ...plot import style
 from ..corpora import sha256, similar_lengths
-from ..study import REPORTED_SEEDS, Record, Study, rounded
+from ..drawing import band, corpus, panels, provenance
+from ..study import REPORTED_SEEDS, Record, Study, measured, rounded
 from .model import PAD, UNKNOWN, Pointer
 from .treebank import ROLES, SPLITS, Sentence, ewt, read_sentences
 
@@ -56,24 +59,16 @@ def _batches(
 
 def _test(model: Pointer, batches: list[tuple[Array, Array]]) -> Record:
     """For each role: how often the pointer is right, and its offsets beside the treebank's."""
-    found: dict[str, list[Array]] = {
-        "role": [],
-        "offset": [],
-        "right": [],
-        "overruled": [],
-        "term": [],
-    }
+    found = []
     for words, links in batches:
         cache, _ = model(words)
         sentence, role, verb, dependent = links.T
         x, at = cache.inputs, (sentence, role, verb)
         position = np.where(words[sentence] != PAD, cache.position_scores[at], -np.inf)
-        found["role"].append(role)
-        found["offset"].append(dependent - verb)
-        found["right"].append(cache.weights[at].argmax(axis=1) == dependent)
-        found["overruled"].append(position[np.arange(len(links)), dependent] < position.max(axis=1))
-        found["term"].append(x.scale * x.query[at] @ x.a_k.T)
-    role, offset, right, overruled, term = map(np.concatenate, found.values())
+        right = cache.weights[at].argmax(axis=1) == dependent
+        overruled = position[np.arange(len(links)), dependent] < position.max(axis=1)
+        found.append((role, dependent - verb, right, overruled, x.scale * x.query[at] @ x.a_k.T))
+    role, offset, right, overruled, term = map(np.concatenate, zip(*found, strict=True))
 
     numbers = {}
     for number, name in enumerate(ROLE_NAMES):
@@ -113,10 +108,64 @@ STUDY = Study(
         "pointer-only": {"epochs": 4, "encoder": "none", "table": True},
         "none": {"epochs": 4, "encoder": "none", "table": False},
     },
-    tiny={"epochs": 1},
     data_hash=lambda: sha256(*map(ewt, SPLITS)),
     seeds=REPORTED_SEEDS,
     rates=(3e-4, 1e-3, 3e-3, 1e-2, 3e-2, 1e-1, 3e-1, 1.0),
     packages=("conllu",),
     download="18 MB",
 )
+
+
+def figure(results: Record) -> Figure:
+    runs = {role: measured(results, "shaw", role) for role in ROLE_NAMES}
+    terms = {role: [run["position_term"] for run in runs[role]] for role in ROLE_NAMES}
+    offsets = np.arange(-K, K + 1)
+    peak = {r: style.offset_label(offsets[np.mean(terms[r], axis=0).argmax()]) for r in ROLE_NAMES}
+    title = (
+        f"With one $a^K$, the subject query learns to prefer offset {peak['subject']},\n"
+        f"and the object query {peak['object']}"
+    )
+    data = corpus(results, "pointer", "UD English-EWT r2.16 (CC BY-SA 4.0)")
+    note = f"Trained on the labels of {data}. {provenance(results)}"
+    figure, axes = panels(title, 2, 2, 5.2, note, sharex=True, sharey="row")
+    for role, treebank, learned in zip(ROLE_NAMES, axes[:2], axes[2:], strict=True):
+        treebank.bar(offsets, runs[role][0]["treebank_offsets"], color=style.NEITHER)
+        treebank.set_title(f"where {role}s are")
+        band(learned, offsets, terms[role], color=style.A_K)
+        learned.set(title=f"what the {role} query learned", xlabel=f"{style.OFFSET}, from the verb")
+        style.offset_ticks(learned.xaxis, K, K)
+    for ax in axes:
+        ax.axvline(0, color=style.MASKED, linewidth=0.8, zorder=0)
+    axes[0].set_ylabel("share in the treebank")
+    axes[2].set_ylabel("mean position term")
+    return figure
+
+
+def sentences(results: Record) -> Figure:
+    examples = list(zip(*measured(results, "shaw", "examples"), strict=True))  # each of every seed
+    note = f"The verb is bold, and the chosen word is shaded. Bars are means. {provenance(results)}"
+    figure, axes = panels("", len(examples), 1, 6.6, note, sharey=True)
+    overruled = 0
+    for ax, runs in zip(axes, examples, strict=True):
+        words, verb, role = (runs[0][name] for name in ("words", "verb", "role"))
+        mean = {x: np.mean([run[x] for run in runs], 0) for x in ("content", "position", "weights")}
+        at, chosen, preferred = (
+            np.arange(len(words)),
+            mean["weights"].argmax(),
+            mean["position"].argmax(),
+        )
+        overruled += chosen != preferred
+        for term, ink, shift in [("content", style.CONTENT, -0.2), ("position", style.A_K, 0.2)]:
+            centred = mean[term] - mean[term].mean()  # the softmax ignores a constant
+            ax.bar(at + shift, centred, 0.4, color=ink, label=f"{term} term")
+        answer = f"The {role} of “{words[verb]}”: position prefers “{words[preferred]}”"
+        ax.set_title(f"{answer}, and the model picks “{words[chosen]}”", fontsize="medium")
+        ax.set_xticks(at, words)
+        ax.get_xticklabels()[verb].set_fontweight("bold")
+        ax.axvspan(chosen - 0.5, chosen + 0.5, color="#E4E4E4", zorder=0)
+        ax.axhline(0, color="black", linewidth=0.8)
+        ax.set_ylabel("score")
+    axes[0].legend(frameon=False, loc="upper right", ncols=2, borderaxespad=0)
+    title = f"Content overrules position in {overruled} of these {len(examples)} examples"
+    figure.suptitle(title, fontsize="large", fontweight="bold")
+    return figure

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from ...arguments import Array
 from ...extras import require
@@ -13,13 +14,16 @@ from ...nn.config import Config
 from ...nn.layers import cross_entropy
 from ...nn.multihead import Trace
 from ...nn.training import fit
+from ...plot import style
+from ...plot.tables import row_lines
 from ..corpora import sha256, similar_lengths
+from ..drawing import against, corpus, panels
 from ..study import REPORTED_SEEDS, Record, Study, rounded
+from ..verdicts import compare
 from .parallel_text import SPLITS, learn_subwords, multi30k, read_pairs
 from .search import beam_search, greedy
 from .translator import PAD, Translator, padded
 
-SENTENCE = "a woman in a red coat is feeding two ducks by the river ."
 Pairs = list[tuple[str, str]]
 
 
@@ -76,33 +80,15 @@ def _bleu(model: Translator, pieces: Any, pairs: Pairs, search: Any) -> float:
 
 
 def _picture(model: Translator, pieces: Any, validation: Pairs) -> Record:
-    """The first layer's tables on each side, what they do, and the attention on `SENTENCE`."""
-
-    def caches(source: Array, target: Array) -> dict[str, Any]:
+    """What the first layer's a^K adds to a score, on each side."""
+    first = {"encoder": 0, "decoder": len(model.encoder.blocks)}  # its place in a trace
+    terms: dict[str, list[Array]] = {side: [] for side in first}
+    for batch in _batches(validation[:200], pieces, 1):  # one at a time, as padding would count
         trace: Trace = []
-        model.logits(source, target, trace=trace)
-        layers = len(model.encoder.blocks)  # each decoder layer then has self- and cross-attention
-        calls = {"encoder": trace[0], "decoder": trace[layers], "cross": trace[-1]}
-        return {name: call.cache() for name, call in calls.items()}
-
-    # Padding would count in the means, so they are taken over sentences run one at a time.
-    samples = [caches(*batch) for batch in _batches(validation[:200], pieces, 1)]
-    source = pieces.encode(SENTENCE)
-    (target,) = beam_search(model, padded([source]))
-    example = caches(padded([source]), padded([target]))
-    picture = {
-        "source": pieces.id_to_piece(source),
-        "target": pieces.id_to_piece(target),
-        "weights": {name: rounded(cache.weights[0]) for name, cache in example.items()},
-    }
-    for side in ("encoder", "decoder"):
-        picture[side] = {
-            "a_k": rounded(example[side].inputs.a_k),
-            "a_v": rounded(example[side].inputs.a_v),
-            "position_term": rounded(np.mean([readout.position_term(s[side]) for s in samples], 0)),
-            "row_weights": rounded(np.mean([readout.row_weights(s[side]) for s in samples], 0)),
-        }
-    return picture
+        model.logits(*batch, trace=trace)
+        for side, at in first.items():
+            terms[side].append(readout.position_term(trace[at].cache()))
+    return {side: {"position_term": rounded(np.mean(terms[side], axis=0))} for side in first}
 
 
 _SHAW = {
@@ -128,10 +114,40 @@ STUDY = Study(
         name: {"epochs": 4, "batch": 64, "subwords": 4000} | _SHAW | change
         for name, change in _CHANGES.items()
     },
-    tiny={"epochs": 1, "subwords": 60},
     data_hash=lambda: sha256(*(path for split in SPLITS for path in multi30k(split))),
     seeds=REPORTED_SEEDS,
     rates=(1e-3, 2e-3, 4e-3, 8e-3, 1.6e-2, 3.2e-2),
     packages=("sentencepiece", "sacrebleu"),
     download="4 MB",
 )
+
+
+def figure(results: Record) -> Figure:
+    others = {s: compare(results, s, "shaw", "bleu") for s in results["settings"] if s != "shaw"}
+    blind, title = others.pop("k=0"), STUDY.question
+    if blind.verdict == "worse" and {d.verdict for d in others.values()} == {"inconclusive"}:
+        title = (
+            f"Without positions, translation loses {-blind.mean:.1f} BLEU.\n"
+            "These seeds leave every other difference undecided"
+        )
+    unit = f"BLEU on {corpus(results, 'translation', 'Multi30k')}"
+    return against(results, "shaw", "bleu", title=title, unit=unit, digits=1)
+
+
+def tables(results: Record) -> Figure:
+    picture = max(results["runs"], key=lambda run: "picture" in run)["picture"]  # one has it
+    encoder, decoder = (np.array(picture[side]["position_term"]) for side in ("encoder", "decoder"))
+    k = encoder.shape[1] // 2
+    decoder[:, k + 1 :] = np.nan  # the causal mask keeps it from ever using these rows
+    peaks = [style.offset_label(int(np.nanargmax(x.mean(axis=0))) - k) for x in (encoder, decoder)]
+    title = (
+        f"On average, a translator's $a^K$ favours offset {peaks[0]}\n"
+        f"in its encoder, and {peaks[1]} in its decoder"
+    )
+    figure, (left, right) = panels(title, 1, 2, 3.8, "The first layer of each.", sharey=True)
+    row_lines(left, encoder, k, k).set(title="encoder", ylabel="mean position term")
+    row_lines(right, decoder, k, k).set(title="decoder", xlim=left.get_xlim())
+    right.axvspan(0.5, k + 1, color="#E4E4E4", linewidth=0)
+    right.text(k / 2 + 0.5, 1, "hidden by the\ncausal mask", ha="center")
+    right.legend(frameon=False, loc="upper left")
+    return figure

@@ -1,3 +1,5 @@
+"""`relpos figures`, and the pages that show its figures and results."""
+
 import json
 import re
 import shutil
@@ -5,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from relpos.gallery.contents import FIGURES
-from relpos.gallery.markdown import BLOCK, BLOCKS, refreshed
+from figures.generated import BLOCK, BLOCKS, refreshed
+from relpos.commands import figures
+from relpos.studies import FIGURES
 from relpos.studies.study import RECORDED
 
 ROOT = Path(__file__).parents[2]
@@ -17,7 +20,7 @@ PLOTS = {name: entry for name, entry in FIGURES.items() if entry.suffix != "html
 @pytest.fixture
 def saved(tmp_path):
     """A user's folder of results, as relpos 0.1.0 wrote them."""
-    return shutil.copytree(GALLERY.parent / "tests/released/results_0.1.0", tmp_path / "results")
+    return shutil.copytree(ROOT / "tests/released/results_0.1.0", tmp_path / "results")
 
 
 def test_every_committed_figure_has_a_source_a_caption_and_a_command():
@@ -26,11 +29,6 @@ def test_every_committed_figure_has_a_source_a_caption_and_a_command():
     assert pictures == FIGURES.keys()
     assert set(re.findall(r"!\[.*\]\((.*)\.png\)", page)) == FIGURES.keys()
     assert set(re.findall(r"^`relpos figures (\w[\w-]*)`", page, re.MULTILINE)) == FIGURES.keys()
-
-
-@pytest.mark.parametrize("name", PLOTS)
-def test_it_is_built_from_the_recorded_results_and_has_a_title(name):
-    assert FIGURES[name].figure().get_suptitle()
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/studies.md"])
@@ -55,10 +53,10 @@ def test_results_saved_by_the_first_release_still_draw(saved, name):
         ("ablation", "accuracy", ..., "lacks 'accuracy'"),
         ("ablation", "accuracy", {"32": None}, "no number for 'accuracy'"),
         ("ablation", "setting", "mine", "lacks runs of the setting 'shaw'"),
-        ("schemes", "accuracy", {}, "no test length in common"),
+        ("schemes", "accuracy", {}, "lacks '32'"),
         ("translator", "picture", ..., "lacks 'picture'"),
         ("pointer", "subject", 3, "cannot be drawn"),
-        ("tables", "seed", 7, "cannot be drawn"),
+        ("tables", "seed", 7, "lacks 'seed 0'"),
     ],
 )
 def test_results_that_cannot_be_drawn_are_named(refusal, saved, name, field, value, message):
@@ -82,8 +80,8 @@ def test_one_setting_on_other_data_is_refused(refusal, saved):
 
 @pytest.mark.parametrize(("suffix", "start"), [("svg", b"<?xml"), ("pdf", b"%PDF")])
 def test_other_formats(relpos_command, tmp_path, suffix, start):
-    assert relpos_command("figures", "edges", "--format", suffix, "--out", tmp_path)[0] == 0
-    assert (tmp_path / f"edges.{suffix}").read_bytes().startswith(start)
+    assert relpos_command("figures", "graph", "--format", suffix, "--out", tmp_path)[0] == 0
+    assert (tmp_path / f"graph.{suffix}").read_bytes().startswith(start)
 
 
 def test_the_explorer_is_a_page_in_any_format(relpos_command, tmp_path):
@@ -98,18 +96,46 @@ def test_the_list_gives_questions_and_costs(relpos_command):
     assert re.search(r"\d+ runs, about \d+ min of one core", out)
 
 
-def test_recomputing_writes_under_out_and_draws_from_there(relpos_command, tmp_path):
+def test_recomputing_writes_under_out(relpos_command, tmp_path):
     before = (RECORDED / "step-size.json").read_bytes()
     status, out, _ = relpos_command("figures", "step-size", "--recompute", "--out", tmp_path)
     assert status == 0
     assert out.startswith("step-size: 3 runs, about")
     assert (RECORDED / "step-size.json").read_bytes() == before
 
-    picture, path = (tmp_path / "step-size.png").read_bytes(), tmp_path / "results/step-size.json"
-    results = json.loads(path.read_text())
-    path.write_text(json.dumps(results | {"runs": results["runs"][:1]}))
-    assert "Using your results" in relpos_command("figures", "step-size", "--out", tmp_path)[1]
-    assert (tmp_path / "step-size.png").read_bytes() != picture
+    assert (tmp_path / "results/step-size.json").exists()
+    assert (tmp_path / "step-size.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_each_figure_goes_from_your_results_into_its_own_file(relpos_command, saved, monkeypatch):
+    drawn = {}
+    monkeypatch.setattr(figures, "save_figure", lambda x, path, _: drawn.update({path.name: x}))
+    _, out, _ = relpos_command("figures", "length", "step-cost", "--out", saved.parent)
+    assert out.count("Using your results") == 1
+    assert "Seed 0 also picked" in drawn["length.png"].get_supxlabel()  # as 0.1.0 did
+    assert "time" in drawn["step-cost.png"].axes[0].get_xlabel()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        (["t5", "piper"], [("checkpoints", ["piper", "t5"])]),
+        (["translator", "edges"], [("translation", ["shaw"])]),
+        (["translator", "translation", "tables"], [("translation", []), ("tables", [])]),
+        (["length", "--setting", "rope", "--setting", "rope"], [("length", ["rope"])]),
+    ],
+)
+def test_only_what_is_shown_is_recomputed(
+    monkeypatch, relpos_command, tmp_path, arguments, expected
+):
+    asked = []
+    monkeypatch.setattr(
+        figures.runner, "recompute", lambda s, _, only: asked.append((s.name, only))
+    )
+    monkeypatch.setattr(figures, "save_figure", lambda *_: None)
+    monkeypatch.setattr(figures.Entry, "figure", lambda *_: None)
+    relpos_command("figures", *arguments, "--recompute", "--out", tmp_path)
+    assert asked == expected
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,0 @@
-"""The named figures: the numbers from `studies`, drawn with `plot`."""
