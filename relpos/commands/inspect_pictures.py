@@ -24,8 +24,8 @@ def table_pictures(layers: list[Tables]) -> dict[str, Figure]:
     if any(max(layer.max_distance) > FURTHEST_COMPARED for layer in layers):
         alike += f", up to ±{FURTHEST_COMPARED}"
     similarity = _grid(layers, _similarity, alike)
-    panels = similarity.axes
-    similarity.colorbar(panels[0].images[0], ax=panels, label="cosine similarity", aspect=30)
+    panels, image = similarity.axes, similarity.axes[0].images[0]
+    similarity.colorbar(image, ax=panels, label="cosine similarity", aspect=30, pad=0.01)
     return {
         "tables.png": _grid(layers, _table, "Every table, each on its own colour scale"),
         "similarity.png": similarity,
@@ -44,15 +44,14 @@ def _similarity(ax: Axes, layer: Tables, name: str, table: Array) -> None:
     near = table[zero - left : zero + right + 1]
     clipped = layer.beyond == "clip" and len(near) == len(table)
     plot.table_similarity(near, max_distance=(left, right), ax=ax, clipped=clipped, colorbar=False)
-    style.offset_ticks(ax.xaxis, left, right, clipped, shift=left, most=5)
+    style.offset_ticks(ax.xaxis, left, right, clipped, shift=left, most=3)
 
 
 def _norms(ax: Axes, layer: Tables, name: str, table: Array) -> None:
     left, right = layer.max_distance
     ax.plot(range(-left, right + 1), np.linalg.norm(table, axis=1), ".-", color=LOOKS[name][1])
     style.offset_ticks(ax.xaxis, left, right, layer.beyond == "clip", most=5)
-    ax.set(xlabel=style.OFFSET, ylabel="length of the row")
-    ax.update_datalim([(0, 0)])
+    ax.set(xlabel=style.OFFSET, ylabel="length of the row", ylim=(0, None))
 
 
 def _grid(
