@@ -17,10 +17,9 @@ class Twin:
             n: torch.tensor(p.value, requires_grad=True) for n, p in parameters(model).items()
         }
 
-    def character_loss(self, tokens: Tensor, hide: Tensor) -> Tensor:
-        hidden = len(self.p["embedding.weight"]) - 1
-        x = self.stack("encoder", tokens.masked_fill(hide, hidden), None)
-        return F.cross_entropy(self.linear("head", x[hide]), tokens[hide])
+    def character_loss(self, tokens: Tensor, answers: Tensor) -> Tensor:
+        x = self.stack("encoder", tokens % len(self.p["embedding.weight"]), None)  # -1 is hidden
+        return F.cross_entropy(self.linear("head", x[answers >= 0]), answers[answers >= 0])
 
     def translation_loss(self, source: Tensor, target: Tensor) -> Tensor:
         dtype = self.p["embedding.weight"].dtype

@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from . import __version__
-from .nn.character_training import STEPS
 from .nn.config import Config
 from .nn.schemes import SCHEMES
+from .nn.tasks import TASKS
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -103,10 +103,11 @@ def _parser() -> argparse.ArgumentParser:
     flag("--out", type=Path, default="marks.csv", metavar="FILE.csv", help="default: marks.csv")
     flag("--timeout", type=float, default=30, metavar="SECONDS", help="for one answer; default: 30")
 
-    flag = command("train", "learn tables by filling in hidden characters", "out/train")
+    flag = command("train", "train a small model on a text or a puzzle, and draw it", "out/train")
     flag("text_file", nargs="?", metavar="TEXT_FILE", help="default: Python's own help topics")
     flag("--seed", type=_at_least(0), default=0, metavar="N", help="default: 0")
-    flag("--steps", type=_at_least(1), default=STEPS, metavar="N", help=f"default: {STEPS}")
+    flag("--task", choices=TASKS, default="fill", help="default: fill")
+    flag("--steps", type=_at_least(1), metavar="N", help="default: the task's own")
     k = Config.max_distance
     flag("--max-distance", type=_at_least(0), default=k, metavar="K", help=f"default: {k}")
     flag("--positions", choices=SCHEMES, default="shaw", help="default: shaw")

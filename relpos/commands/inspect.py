@@ -20,7 +20,6 @@ from ..nn.characters import CharacterModel
 from ..nn.readout import effects
 from ..nn.saving import load
 from ..nn.schemes import SCHEMES
-from ..nn.tasks import LENGTH
 from ..plot.explorer.page import Page
 from .inspect_pictures import table_pictures
 from .pictures import attention, positions, save_figure
@@ -58,8 +57,8 @@ def _of_model(model: CharacterModel, text: str | None) -> dict[str, Figure | Pag
     print(f"{config.positions} positions, layers: {config.layers}, heads: {config.heads}")
     print(f"  {summary}")
     # A saved model keeps no text. In random characters, the content averages out.
-    noise = np.random.default_rng(0).integers(len(model.alphabet), size=(128, LENGTH))
-    calls = model.trace(noise, np.zeros(noise.shape, bool))
+    noise = np.random.default_rng(0).integers(len(model.alphabet), size=(128, config.length))
+    calls = model.trace(noise)
     figure = positions([effects(call) for call in calls], summary)
     figure.supxlabel("Measured on random characters from the model's alphabet", fontsize="small")
     return {"positions.png": figure} | ({} if text is None else _on_text(model, text, summary))

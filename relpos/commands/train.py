@@ -1,86 +1,66 @@
 """`relpos train`."""
 
 import hashlib
+import math
 import sys
+import textwrap
 from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.figure import Figure
 
 from .. import nn, plot
-from ..arguments import Array
 from ..files import replacing, writable_folder, write_json
 from ..nn import readout
+from ..nn.character_training import texts
 from ..nn.characters import CharacterModel
 from ..nn.schemes import SCHEMES
-from ..nn.tasks import LENGTH, baseline, hidden_places, split
+from ..nn.tasks import NO_ANSWER, TASKS, baseline
 from ..plot import style
 from ..studies.study import Record, versions
-from ..text import read_text, standard_library_english
+from ..text import read_text
 from . import pictures
 from .pictures import save_figure
 
 FILES = ("model.npz", "metrics.json", "tables.png", "attention.png", "training.png", "explore.html")
-LENGTHS = (32, 128, 512)
 MAX_DISTANCE = 1024
-SHOWN = 20  # characters in the pictures of attention
+SHOWN = 20  # the most characters in the pictures of attention
 
 
 def run(
-    text_file: str | None,
-    out: Path,
-    seed: int,
-    steps: int,
-    max_distance: int,
-    positions: str,
-    reach: int,
-    encoding: str | None,
+    text_file: str | None, out: Path, encoding: str | None, task: str, seed: int, **options: Any
 ) -> None:
-    for flag, distance in [("--max-distance", max_distance), ("--reach", reach)]:
-        if distance > MAX_DISTANCE:
-            raise ValueError(f"{flag} must be at most {MAX_DISTANCE}, got {distance}")
-    text = standard_library_english() if text_file is None else read_text(text_file, encoding)
-    training, held_out = split(text)
+    """`options` are those of `nn.train`."""
+    for name in ("max_distance", "reach"):
+        if options[name] > MAX_DISTANCE:
+            flag = name.replace("_", "-")
+            raise ValueError(f"--{flag} must be at most {MAX_DISTANCE}, got {options[name]}")
+    text = None if text_file is None else read_text(text_file, encoding)
+    training, held_out = texts(task, text)
     writable_folder(out, *FILES)
 
-    origin = text_file or "Python's help topics"
-    print(f"Learning to fill in hidden characters, from {len(training):,} characters of {origin}.")
-    model = nn.train(
-        text,
-        positions,
-        max_distance=max_distance,
-        reach=reach,
-        steps=steps,
-        seed=seed,
-        progress=sys.stderr.isatty(),
-    )
-    tokens, config = model.encode(held_out), asdict(model.config)
-    config["hidden"] = config.pop("feed_forward")  # its name in this format
-    metrics: Record = {
-        "format": "relpos-metrics",
-        "version": 1,
-        "accuracy": {str(n): model.accuracy(n) for n in LENGTHS if n <= len(tokens)},
-        "baseline": baseline(tokens),
-        "settings": {"seed": seed, "steps": steps, **config},
-        "text_sha256": hashlib.sha256((training + held_out).encode()).hexdigest(),
-        "versions": versions(),
-    }
-    sequences, hide = hidden_places(tokens, LENGTH)
-    _report(model, sequences[:3], hide[:3], metrics)
+    print(f"Learning to answer, at each place: {TASKS[task].answer}.")
+    if training:
+        origin = text_file or "Python's help topics"
+        print(f"The text is {len(training):,} characters of {origin}.")
+    model = nn.train(text, task=task, seed=seed, progress=sys.stderr.isatty(), **options)
+    metrics = _metrics(model, seed, training + held_out)
+    _report(model, metrics)
 
-    sequences, hide = sequences[:1, :SHOWN], hide[:1, :SHOWN]
-    caches = [call.cache() for call in model.trace(sequences, hide)]
-    shown = list(model.decode(np.where(hide, model.hidden, sequences)[0]))
-    summary = SCHEMES[positions].summary
+    phrase = model.example()[0] if model.task.puzzle else _phrase(held_out, hide=task == "fill")
+    caches, shown = model.attention(phrase), model.tokens(phrase)
+    summary = SCHEMES[options["positions"]].summary
     figures = {
         "tables.png": pictures.positions(readout.describe(model), summary),
         "attention.png": pictures.attention([cache.weights[0] for cache in caches], shown),
         "training.png": _training_figure(model.losses, metrics["accuracy"], metrics["baseline"]),
     }
-    page = plot.explore(caches, shown, caption=f"{summary}. Each _ is a hidden character.")
+    caption = f"{summary}. Every number was learned by answering: {model.task.answer}."
+    page = plot.explore(caches, shown, caption=caption)
     with ExitStack() as stack:  # an earlier run's files stay until all the new ones are ready
         drafts = {name: stack.enter_context(replacing(out / name)) for name in FILES}
         nn.save(model, drafts["model.npz"])
@@ -91,16 +71,51 @@ def run(
     print("\nWrote", *(out / name for name in FILES), sep="\n  ")
 
 
-def _report(model: CharacterModel, sequences: Array, hide: Array, metrics: Record) -> None:
-    print(f"\nHeld-out accuracy (trained at length {LENGTH}):")
-    for length, accuracy in metrics["accuracy"].items():
-        print(f"  length {length:>3}  {accuracy:.3f}")
-    print(f"  baseline    {metrics['baseline']:.3f}  (always answering {model.alphabet[0]!r})")
+def _metrics(model: CharacterModel, seed: int, text: str) -> Record:
+    lengths = [n for n in model.task.length * np.array([1, 4, 16]) if model.can_read(n)]
+    if not model.task.puzzle:
+        lengths = [n for n in lengths if n + model.config.causal <= len(model.held_out)]
+    found = {str(n): model.evaluate(*model.exam(n)) for n in lengths}
+    config = asdict(model.config)
+    config["hidden"] = config.pop("feed_forward")  # its name in this format
+    return {
+        "format": "relpos-metrics",
+        "version": 1,
+        "accuracy": {n: accuracy for n, (accuracy, _) in found.items()},
+        "bits": {n: loss / math.log(2) for n, (_, loss) in found.items()},
+        "baseline": baseline(model.exam()[1], model.config.task),
+        "settings": {"seed": seed, "steps": len(model.losses), **config},
+        "text_sha256": hashlib.sha256(text.encode()).hexdigest() if text else None,
+        "versions": versions(),
+    }
 
-    filled = sequences.copy()
-    filled[hide] = model(sequences, hide)[0].argmax(axis=1)
-    for rows in zip(np.where(hide, model.hidden, sequences), filled, sequences, strict=True):
-        print("\n  given   {}\n  filled  {}\n  true    {}".format(*map(model.decode, rows)))
+
+def _report(model: CharacterModel, metrics: Record) -> None:
+    print(f"\nOn new text (it was trained at length {model.task.length}):")
+    for n, accuracy in metrics["accuracy"].items():
+        print(
+            f"  length {n:>3}  accuracy {accuracy:.3f}  ({metrics['bits'][n]:.2f} bits an answer)"
+        )
+    print(f"  baseline    accuracy {metrics['baseline']:.3f}  (always the commonest answer)")
+
+    filling = model.config.task == "fill"
+    tokens, answers = (part[:3] for part in model.exam())
+    asked, guesses = answers != NO_ANSWER, answers.copy()
+    guesses[asked] = model(tokens, asked)[0].argmax(axis=1)
+    for given, *rows in zip(tokens, guesses, answers, strict=True):
+        print(f"\n  given   {model.decode(given)}")
+        for label, row in zip(["filled" if filling else "model", "true"], rows, strict=True):
+            shown = np.where(row == NO_ANSWER, given, row) if filling else row
+            print(f"  {label:<6}  {model.decode(shown, blank=' ')}")
+
+
+def _phrase(text: str, hide: bool) -> str:
+    """The first words of a sentence, with the middle of the longest one hidden if asked."""
+    sentence = text.partition(". ")[2] or text
+    phrase = textwrap.wrap(sentence[: 2 * SHOWN], SHOWN)[0]
+    word = max(phrase.split(), key=len)
+    middle = phrase.index(word) + len(word) // 2
+    return f"{phrase[:middle]}_{phrase[middle + 1 :]}" if hide else phrase
 
 
 def _training_figure(losses: list[float], accuracy: dict[str, float], baseline: float) -> Figure:
@@ -109,16 +124,17 @@ def _training_figure(losses: list[float], accuracy: dict[str, float], baseline: 
     means = [[part.mean() for part in np.array_split(values, parts)] for values in (steps, losses)]
     left.plot(steps, losses, color=style.MASKED, linewidth=0.6, label="each step")
     left.plot(*means, ".-", color=style.BOTH, label="local mean")
-    left.set(xlabel="step", ylabel="training loss (nats a hidden character)")
+    left.set(xlabel="step", ylabel="training loss (nats an answer)")
     right.bar_label(
         right.bar(list(accuracy), list(accuracy.values()), 0.6, color=style.BOTH), fmt="%.2f"
     )
-    right.axhline(baseline, color=style.NEITHER, linestyle="--", label="commonest character")
-    right.set(xlabel="sequence length", ylabel="held-out accuracy", ylim=(0, 1))
+    right.axhline(baseline, color=style.NEITHER, linestyle="--", label="commonest answer")
+    right.set(xlabel="sequence length", ylabel="accuracy on new text", ylim=(0, 1))
     for ax in (left, right):
         ax.legend(frameon=False)
         ax.spines[["top", "right"]].set_visible(False)
+    trained, *_ = accuracy
     longest, score = list(accuracy.items())[-1]
-    title = f"Trained at length {LENGTH}, it is right {score:.0%} of the time at length {longest}"
+    title = f"Trained at length {trained}, it is right {score:.0%} of the time at length {longest}"
     figure.suptitle(title, fontsize="x-large")
     return figure

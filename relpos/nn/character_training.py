@@ -1,4 +1,4 @@
-"""Train the character model on a text."""
+"""Train the character model, on a text or on a puzzle."""
 
 import math
 import warnings
@@ -6,49 +6,56 @@ from collections import Counter
 from collections.abc import Iterator
 from numbers import Real
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ..arguments import integer
 from ..text import standard_library_english
-from . import schemes
+from . import puzzles, schemes, tasks
 from .characters import CharacterModel
 from .config import Config
-from .schemes.checked import Checked
+from .schemes.checked import Checked, name_of
 from .schemes.interface import MakeScheme
-from .tasks import batches, given_text, split
+from .schemes.rehearsal import rehearse
 from .training import fit
 
-STEPS, LEARNING_RATE = 1200, 1e-2
+STEPS = tasks.TASKS["fill"].steps
 MAX_ALPHABET = 2000  # rarer characters share one token
+ONE_HEAD: dict[str, Any] = {"layers": 1, "heads": 1, "width": 32, "feed_forward": 32}
 
 
 def train(
     text: str | Path | None = None,
     positions: str | MakeScheme = "shaw",
     *,
+    task: str = "fill",
     max_distance: int = Config.max_distance,
     reach: int = Config.reach,
-    steps: int = STEPS,
-    learning_rate: float = LEARNING_RATE,
+    steps: int | None = None,
+    learning_rate: float | None = None,
     seed: int = 0,
     progress: bool = True,
 ) -> CharacterModel:
-    """Train a small Transformer to fill in hidden characters, 32 characters at a time.
+    """Train a small Transformer on characters.
 
     Parameters
     ----------
     text
         The text itself, or the `Path` of a file. Its last tenth is held out. By default, Python's
-        help topics.
+        help topics. A puzzle writes its own.
     positions
         A scheme's name, as for ``relpos train --positions``, or a class of your own.
+    task
+        "fill" in hidden characters, predict the "next" one, or a puzzle for one causal head:
+        "three-back", "told-where", "how-far", "needle" or "first".
     max_distance
         Shaw's k.
     reach
         The distance from which T5's pairs all share the last bucket.
     steps, learning_rate
         Adam's rate rises to `learning_rate` over the first tenth of the steps, then falls to zero.
+        Each task has its own defaults.
     seed
         Settles the first parameters and the batches.
     progress
@@ -57,7 +64,8 @@ def train(
     Returns
     -------
     model
-        With ``losses``, ``accuracy(length)``, ``attention(text)`` and ``fill(text)``.
+        With ``losses``, ``accuracy(length)``, ``attention(text)``, and ``fill(text)`` or
+        ``predict(text)``.
 
     Examples
     --------
@@ -67,21 +75,24 @@ def train(
     >>> model.losses[-1] < model.losses[0]
     True
     """
-    scheme = schemes.find(positions)
+    scheme, defaults = schemes.find(positions), tasks.find(task)
+    steps = defaults.steps if steps is None else steps
+    learning_rate = defaults.learning_rate if learning_rate is None else learning_rate
     steps, seed = integer("steps", steps, least=1), integer("seed", seed, least=0)
     if not isinstance(learning_rate, Real) or not 0 < float(learning_rate) < math.inf:
         raise ValueError(f"learning_rate must be a positive number, got {learning_rate!r}")
     max_distance, reach = integer("max_distance", max_distance), integer("reach", reach)
-    config = Config(positions, max_distance, reach=reach)
+    config = configure(task, positions=positions, max_distance=max_distance, reach=reach)
     for option in ("max_distance", "reach"):
         if getattr(config, option) != getattr(Config, option) and option not in scheme.options:
             warnings.warn(f"{positions} ignores the {option.replace('_', ' ')}", stacklevel=2)
 
     if isinstance(text, str) and text in schemes.SCHEMES:
         raise ValueError(f"the text comes first; for that scheme, pass positions={text!r}")
-    training, held_out = split(standard_library_english() if text is None else given_text(text))
+    training, held_out = texts(task, text)
+    label = name_of(positions) if progress else None
     with np.errstate(over="ignore", invalid="ignore"):  # if it diverges, we say so ourselves
-        model = learn(training, config, seed, steps, float(learning_rate), progress)
+        model = learn(training, config, seed, steps, float(learning_rate), label)
     model.held_out = held_out
     for doubt in _doubts(model, float(learning_rate)):
         warnings.warn(doubt, stacklevel=2)
@@ -105,12 +116,30 @@ def _doubts(model: CharacterModel, rate: float) -> Iterator[str]:
         )
 
 
+def configure(task: str = "fill", **options: Any) -> Config:
+    """The model for a task. A puzzle's has one head, so that all that it does can be seen."""
+    return Config(task=task, **(ONE_HEAD if tasks.find(task).puzzle else {}) | options)
+
+
+def texts(task: str, text: str | Path | None) -> tuple[str, str]:
+    """The text to train on, and the text to hold out."""
+    if not tasks.find(task).puzzle:
+        return tasks.split(standard_library_english() if text is None else tasks.given_text(text))
+    if text is not None:
+        raise ValueError(f"the puzzle {task} writes its own text, so it cannot be given one")
+    return "", ""
+
+
 def learn(
-    text: str, config: Config, seed: int, steps: int, rate: float, progress: bool = False
+    text: str, config: Config, seed: int, steps: int, rate: float, label: str | None = None
 ) -> CharacterModel:
-    """Train a new model on all of a normalised text."""
+    """Train a new model on all of a normalised text, or on a puzzle."""
     rng = np.random.default_rng(seed)
     commonest_first = "".join(c for c, _ in Counter(text).most_common(MAX_ALPHABET))
-    model = CharacterModel(commonest_first, config, rng)
-    model.losses = fit(model, batches(model.encode(text), rng), steps, rate, rng, progress)
+    model = CharacterModel(commonest_first or puzzles.ALPHABET, config, rng)
+    if not isinstance(config.positions, str):
+        for fault in rehearse(config):
+            warnings.warn(fault, stacklevel=3)
+    batches = tasks.batches(model.encode(text), rng, config.task)
+    model.losses = fit(model, batches, steps, rate, rng, label)
     return model

@@ -1,111 +1,204 @@
-"""A Transformer encoder that fills in hidden characters. It must look both ways to do so."""
+"""The character model: a small Transformer that gives an answer at each place of a text."""
 
+import math
 from collections.abc import Callable
+from copy import copy
+from dataclasses import replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 from numpy.random import Generator
 
 from ..arguments import Array, integer
 from ..attention.records import Cache
+from . import schemes
 from .config import Config
 from .encoder import Encoder
 from .layers import Embedding, Linear, cross_entropy
 from .multihead import Trace
-from .tasks import BATCH, LENGTH, given_text, hidden_places, normalise
+from .parameter import parameters
+from .schemes.checked import name_of
+from .schemes.interface import MakeScheme
+from .tasks import BATCH, HIDDEN, LENGTH, NO_ANSWER, TASKS, Batch, Task, exam, given_text, normalise
+
+LONGEST = 4096  # characters at a time, where positions need an array with a number for each pair
+Text = str | Path | None
+Positions = str | MakeScheme | None
 
 
 class CharacterModel:
     """The tokens are the characters of `alphabet`, then "any other character", then "hidden"."""
 
     def __init__(self, alphabet: str, config: Config, rng: Generator) -> None:
-        self.alphabet, self.config = alphabet, config
-        self.unknown, self.hidden = len(alphabet), len(alphabet) + 1
+        self.alphabet, self.config, self.unknown = alphabet, config, len(alphabet)
         self.embedding = Embedding(len(alphabet) + 2, config.width, rng)
         self.encoder = Encoder(config, rng)
         self.head = Linear(config.width, len(alphabet) + 1, rng)
         self.losses: list[float] = []  # training leaves these two; saving does not keep them
         self.held_out = ""
 
+    @property
+    def task(self) -> Task:
+        return TASKS[self.config.task]
+
     def __call__(
-        self, tokens: Array, hide: Array, rng: Generator | None = None, trace: Trace | None = None
+        self, tokens: Array, asked: Array, rng: Generator | None = None, trace: Trace | None = None
     ) -> tuple[Array, Callable[[Array], None]]:
-        """Score every character for each place where `hide` is true. Both are ``(batch, n)``."""
-        x, embedding_backward = self.embedding(np.where(hide, self.hidden, tokens))
+        """Score every character for each place where `asked` is true. Both are ``(batch, n)``."""
+        self._check_length(tokens.shape[1])
+        x, embedding_backward = self.embedding(tokens)
         x, encoder_backward = self.encoder(x, rng=rng, trace=trace)
-        logits, head_backward = self.head(x[hide])
+        logits, head_backward = self.head(x[asked])
 
         def backward(d_logits: Array) -> None:
             d_x = np.zeros_like(x)
-            d_x[hide] = head_backward(d_logits)
+            d_x[asked] = head_backward(d_logits)
             embedding_backward(encoder_backward(d_x))
 
         return logits, backward
 
     def loss(
-        self, tokens: Array, hide: Array, rng: Generator | None = None
+        self, tokens: Array, answers: Array, rng: Generator | None = None
     ) -> tuple[Array, Callable[[], None]]:
         """Return the loss, and a function that adds its gradient to the parameters."""
-        logits, backward = self(tokens, hide, rng)
-        loss, d_logits = cross_entropy(logits, tokens[hide])
+        asked = answers != NO_ANSWER
+        logits, backward = self(tokens, asked, rng)
+        loss, d_logits = cross_entropy(logits, answers[asked])
         return loss, lambda: backward(d_logits)
 
-    def trace(self, tokens: Array, hide: Array) -> Trace:
+    def trace(self, tokens: Array) -> Trace:
         """Return each layer's attention call on this batch."""
         trace: Trace = []
-        self(tokens, hide, trace=trace)
+        self(tokens, np.zeros(tokens.shape, bool), trace=trace)
         return trace
 
-    def evaluate(self, text: str, length: int) -> tuple[float, float]:
-        """Return the accuracy and the loss on `text`, read `length` characters at a time."""
-        sequences, hide = hidden_places(self.encode(text), length)
-        batch = max(1, BATCH * LENGTH // length)
-        parts = [slice(start, start + batch) for start in range(0, len(sequences), batch)]
-        logits = np.concatenate([self(sequences[part], hide[part])[0] for part in parts])
-        targets = sequences[hide]
-        right = (logits.argmax(axis=1) == targets) & (targets != self.unknown)
-        return float(right.mean()), float(cross_entropy(logits, targets)[0])
+    def evaluate(self, tokens: Array, answers: Array) -> tuple[float, float]:
+        """Return the accuracy and the loss on any number of sequences."""
+        asked, size = answers != NO_ANSWER, max(1, BATCH * LENGTH // tokens.shape[1])
+        parts = [slice(start, start + size) for start in range(0, len(tokens), size)]
+        logits = np.concatenate([self(tokens[part], asked[part])[0] for part in parts])
+        right = (logits.argmax(axis=1) == answers[asked]) & (answers[asked] != self.unknown)
+        return float(right.mean()), float(cross_entropy(logits, answers[asked])[0])
 
-    def accuracy(self, length: int = LENGTH, text: str | Path | None = None) -> float:
-        """The share of hidden characters that it gets right, reading `length` at a time.
-
-        By default the text is the tenth that training held out.
-        """
-        if text is None and not self.held_out:
+    def exam(self, length: int | None = None, text: Text = None) -> Batch:
+        """Sequences that it was not trained on, with their answers."""
+        length = self.task.length if length is None else integer("length", length, least=1)
+        if self.task.puzzle and text is not None:
+            raise ValueError(f"the puzzle {self.config.task} writes its own text; leave text out")
+        if not self.task.puzzle and text is None and not self.held_out:
             raise ValueError("a loaded model has no held-out text; give some as text=")
-        length = integer("length", length, least=1)
-        return self.evaluate(self.held_out if text is None else given_text(text), length)[0]
+        tokens = self.encode(self.held_out if text is None else given_text(text))
+        return exam(tokens, length, self.config.task)
 
-    def encode(self, text: str) -> Array:
-        """One token for each character of ``normalise(text)``."""
-        token_of = {character: token for token, character in enumerate(self.alphabet)}
-        return np.array([token_of.get(c, self.unknown) for c in normalise(text)], dtype=np.intp)
+    def accuracy(
+        self,
+        length: int | None = None,
+        text: Text = None,
+        *,
+        positions: Positions = None,
+        window: int | None = None,
+    ) -> float:
+        """The share of answers that it gets right, reading `length` characters at a time.
 
-    def decode(self, tokens: Array) -> str:
-        symbols = self.alphabet + "\N{REPLACEMENT CHARACTER}_"
-        return "".join(symbols[token] for token in tokens)
+        By default that is the length of training, and the text is the tenth that was held out.
+        For this measurement only, `positions` swaps in another scheme, if neither learns
+        anything, and `window` hides the keys that are that many places away or more.
+        """
+        return self.changed(positions, window).evaluate(*self.exam(length, text))[0]
 
-    def tokens(self, text: str) -> list[str]:
-        """Name each position that the model sees in `text`."""
-        return list(normalise(text))
+    def bits(
+        self,
+        length: int | None = None,
+        text: Text = None,
+        *,
+        positions: Positions = None,
+        window: int | None = None,
+    ) -> float:
+        """The loss in bits for each answer, measured as `accuracy` is. Lower is better."""
+        return self.changed(positions, window).evaluate(*self.exam(length, text))[1] / math.log(2)
+
+    def can_read(self, length: int) -> bool:
+        """A table of absolute positions ends at the length of training."""
+        return self.config.positions != "learned" or length <= self.task.length
+
+    def changed(self, positions: Positions = None, window: int | None = None) -> Self:
+        """A model with the same parameters, in which positions enter differently."""
+        model = copy(self)
+        if positions is not None:
+            model.config = replace(model.config, positions=positions)
+        if window is not None:
+            model.config = replace(model.config, window=integer("window", window, least=1))
+        if model.config is self.config:
+            return self
+        model.encoder = self.encoder.with_positions(model.config, keep=positions is None)
+        for either in (self, model) if positions is not None else ():
+            if any("positions." in name for name in parameters(either)):
+                raise ValueError(
+                    "positions= swaps only schemes that learn nothing, such as rope and "
+                    f"clipped-rope, but {name_of(either.config.positions)} has parameters"
+                )
+        return model
+
+    def example(self, length: int | None = None, seed: int = 0) -> tuple[str, str]:
+        """A new text of its puzzle, and the right answers, with a space where there is none."""
+        if not self.task.puzzle:
+            raise ValueError(f"example is for puzzles; the task {self.config.task} reads a text")
+        length = self.task.length if length is None else integer("length", length, least=1)
+        return self.task.puzzle.example(length, np.random.default_rng(seed))
+
+    def predict(self, text: str) -> str:
+        """The model's answer at each character of `text`, also where the task has none."""
+        if self.config.task == "fill":
+            raise ValueError("this model fills in hidden characters; call fill, not predict")
+        tokens = self._read(text, None)
+        return self.decode(self(tokens, np.ones(tokens.shape, bool))[0].argmax(axis=1))
+
+    def fill(self, text: str, hidden: str = "_") -> str:
+        """Return `text` with the model's guess in place of each `hidden` character."""
+        if self.config.task != "fill":
+            raise ValueError(f"this model's task is {self.config.task}; call predict, not fill")
+        tokens, filled = self._read(text, hidden), np.array(self.tokens(text))
+        guesses = self(tokens, tokens == HIDDEN)[0].argmax(axis=1)
+        filled[tokens[0] == HIDDEN] = list(self.decode(guesses))
+        return "".join(filled)
 
     def attention(self, text: str, hidden: str | None = "_") -> list[Cache]:
         """Return each layer's attention cache for `text`; its arrays are ``(1, heads, n, n)``.
 
-        The character `hidden` stands for one that the model is to fill in.
+        In the task "fill", the character `hidden` stands for one that the model is to fill in.
         """
-        return [call.cache() for call in self.trace(*self._read(text, hidden))]
+        tokens = self._read(text, hidden if self.config.task == "fill" else None)
+        return [call.cache() for call in self.trace(tokens)]
 
-    def fill(self, text: str, hidden: str = "_") -> str:
-        """Return `text` with the model's guess in place of each `hidden` character."""
-        tokens, hide = self._read(text, hidden)
-        filled = np.array(self.tokens(text))
-        filled[hide[0]] = list(self.decode(self(tokens, hide)[0].argmax(axis=1)))
-        return "".join(filled)
+    def tokens(self, text: str) -> list[str]:
+        """Name each position that the model sees. A last space matters to what comes next."""
+        return list(normalise(text) if self.config.task == "next" else normalise(text).strip())
 
-    def _read(self, text: str, hidden: str | None) -> tuple[Array, Array]:
-        if not self.tokens(text):
+    def encode(self, text: str) -> Array:
+        token_of = {character: token for token, character in enumerate(self.alphabet)}
+        return np.array([token_of.get(c, self.unknown) for c in self.tokens(text)], dtype=np.intp)
+
+    def decode(self, tokens: Array, blank: str = "_") -> str:
+        """`blank` stands for a hidden token, or for no answer."""
+        symbols = self.alphabet + "\N{REPLACEMENT CHARACTER}" + blank
+        return "".join(symbols[token] for token in tokens)
+
+    def _read(self, text: str, hidden: str | None) -> Array:
+        characters = self.tokens(text)
+        if not characters:
             raise ValueError("the text is empty")
         if hidden and (len(hidden) > 1 or hidden != hidden.lower()):  # it would match nothing
             raise ValueError(f"hidden must be one character, and not a capital; got {hidden!r}")
-        return self.encode(text)[None], np.array([[c == hidden for c in self.tokens(text)]])
+        puzzle = self.task.puzzle
+        if puzzle and (strange := [c for c in characters if c not in puzzle.characters]):
+            raise ValueError(f"this puzzle has only {puzzle.characters}; got {strange[0]!r}")
+        return np.where([c == hidden for c in characters], HIDDEN, self.encode(text))[None]
+
+    def _check_length(self, n: int) -> None:
+        if n > LONGEST and (self.config.window or schemes.find(self.config.positions).per_pair):
+            cause = "a window" if self.config.window else self.config.positions
+            raise ValueError(
+                f"{cause} needs a number for each pair of places, so the limit is {LONGEST:,} "
+                f"characters at a time; got {n:,}"
+            )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..arguments import integer
+from . import tasks
 
 
 @dataclass(frozen=True)
@@ -19,10 +20,13 @@ class Config:
     heads: int = 4
     feed_forward: int = 256  # the width inside the feed-forward layer
     dropout: float = 0.0
+    task: str = "fill"  # a name in `tasks.TASKS`
+    window: int | None = None  # hide the keys that are this many places away or more
 
     def __post_init__(self) -> None:
         integer("max_distance", self.max_distance, least=0)
         integer("reach", self.reach, least=1)
+        tasks.find(self.task)
         if self.heads < 1 or self.width % self.heads:
             raise ValueError(f"width {self.width} does not divide among {self.heads} heads")
         if not 0 <= self.dropout < 1:
@@ -32,3 +36,13 @@ class Config:
     def d(self) -> int:
         """The width of one head."""
         return self.width // self.heads
+
+    @property
+    def causal(self) -> bool:
+        """Whether each place sees only those up to itself."""
+        return self.task != "fill"
+
+    @property
+    def length(self) -> int:
+        """Of the sequences in training."""
+        return tasks.find(self.task).length

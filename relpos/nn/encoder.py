@@ -1,8 +1,12 @@
-"""A pre-norm Transformer encoder. Its arrays are ``(batch, n, width)``.
+"""Pre-norm Transformer blocks, causal if the task is. Their arrays are ``(batch, n, width)``.
 
 Dropout is applied only if a pass is given an `rng`. A `trace` collects the attention calls.
 """
 
+from copy import copy
+from typing import Self
+
+import numpy as np
 from numpy.random import Generator
 
 from ..arguments import Array
@@ -17,7 +21,8 @@ class EncoderBlock:
 
     def __init__(self, config: Config, rng: Generator) -> None:
         self.attention_norm = LayerNorm(config.width)
-        self.attention = Attention(config, schemes.find(config.positions).in_attention, rng)
+        scheme = schemes.find(config.positions).in_attention
+        self.attention = Attention(config, scheme, rng, config.causal)
         self.feed_forward_norm = LayerNorm(config.width)
         self.feed_forward = FeedForward(config.width, config.feed_forward, rng)
         self.dropout = config.dropout
@@ -50,7 +55,7 @@ class Encoder:
     """Embedded tokens in, one vector for each token out."""
 
     def __init__(self, config: Config, rng: Generator) -> None:
-        self.add_positions = schemes.find(config.positions).on_input
+        self.add_positions = schemes.find(config.positions).on_input(config, rng)
         self.blocks = [EncoderBlock(config, rng) for _ in range(config.layers)]
         self.norm = LayerNorm(config.width)
         self.dropout = config.dropout
@@ -63,7 +68,7 @@ class Encoder:
         trace: Trace | None = None,
     ) -> tuple[Array, Backward]:
         if self.add_positions:
-            x = self.add_positions(x, 0)
+            x, positions_backward = self.add_positions(x, 0)
         x, dropout_backward = dropout(x, self.dropout, rng)
         block_backwards = []
         for block in self.blocks:
@@ -75,6 +80,21 @@ class Encoder:
             d_x = norm_backward(d_out)
             for block_backward in reversed(block_backwards):
                 d_x = block_backward(d_x)
-            return dropout_backward(d_x)
+            d_x = dropout_backward(d_x)
+            return positions_backward(d_x) if self.add_positions else d_x
 
         return out, backward
+
+    def with_positions(self, config: Config, keep: bool) -> Self:
+        """A copy with the same parameters and the window of `config`; unless `keep`, its scheme."""
+        encoder, rng = copy(self), np.random.default_rng(0)
+        scheme = schemes.find(config.positions)
+        encoder.blocks = [copy(block) for block in self.blocks]
+        for block in encoder.blocks:
+            block.attention = copy(block.attention)
+            block.attention.window = config.window
+            if not keep:
+                block.attention.positions = scheme.in_attention(config, rng)
+        if not keep:
+            encoder.add_positions = scheme.on_input(config, rng)
+        return encoder

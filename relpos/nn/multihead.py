@@ -1,7 +1,7 @@
 """Multi-head attention: four projections and a position scheme around `relpos.forward`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.random import Generator
 
 from ..arguments import Array
 from ..attention import api
+from ..attention.positions import offsets
 from ..attention.records import Cache
 from .config import Config
 from .layers import Linear
@@ -18,10 +19,12 @@ METHOD = "blocked"  # the fastest; all the methods give the same numbers
 
 
 class Attention:
+    window: int | None = None  # for layers that relpos 0.2.0 pickled
+
     def __init__(
         self, config: Config, scheme: MakeScheme, rng: Generator, causal: bool = False
     ) -> None:
-        self.heads, self.causal = config.heads, causal
+        self.heads, self.causal, self.window = config.heads, causal, config.window
         self.query = Linear(config.width, config.width, rng)
         self.key = Linear(config.width, config.width, rng)
         self.value = Linear(config.width, config.width, rng)
@@ -47,6 +50,9 @@ class Attention:
         arguments = arguments | {"value": value, "causal": self.causal}
         if mask is not None:
             arguments["mask"] = mask[:, None, None, :]
+        if self.window is not None:
+            near = abs(offsets(query.shape[-2], key.shape[-2], None)) < self.window
+            arguments["mask"] = arguments.get("mask", True) & near
         if trace is not None:
             trace.append(Call(self, query, key, arguments))
         mixed, cache = api.forward(**arguments, method=METHOD)  # (batch, heads, n_q, d)
@@ -103,7 +109,7 @@ class Call(NamedTuple):
         """Repeat the call by the method that keeps its scores and weights."""
         _, cache = api.forward(**self.arguments, method="vectorised")
         assert isinstance(cache, Cache)
-        return cache
+        return replace(cache, terms=getattr(self.layer.positions, "terms", None))
 
 
 Trace = list[Call]

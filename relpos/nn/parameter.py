@@ -1,13 +1,14 @@
 """Learned arrays, and how to find all of a model's."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arguments import numbers
+from ..arguments import Array, numbers
 
 
 class Parameter:
@@ -17,7 +18,7 @@ class Parameter:
     """
 
     def __init__(self, value: ArrayLike) -> None:
-        self.value = numbers("value", value).astype(np.float32)
+        self.value: Array = numbers("value", value).astype(np.float32)
         self.grad = np.zeros_like(self.value)
 
 
@@ -36,6 +37,17 @@ def parameters(model: object) -> dict[str, Parameter]:
 
     visit(model, ())
     return found
+
+
+@contextmanager
+def restored(kept: Sequence[Parameter]) -> Iterator[None]:
+    """Undo whatever the block does to these parameters."""
+    before = [(parameter.value.copy(), parameter.grad.copy()) for parameter in kept]
+    try:
+        yield
+    finally:
+        for parameter, (value, grad) in zip(kept, before, strict=True):
+            parameter.value, parameter.grad = value, grad
 
 
 def _contents(part: object) -> Iterable[tuple[Any, object]]:

@@ -13,13 +13,11 @@ from .characters import CharacterModel
 from .multihead import Call
 from .schemes.interface import NoPositions
 from .schemes.shaw import Shaw
-from .tasks import LENGTH, hidden_places
 
 
 def describe(model: CharacterModel) -> list[dict[str, Array]]:
     """For each layer of a model just trained: what it stores, and what it does on held-out text."""
-    sequences, hide = hidden_places(model.encode(model.held_out), LENGTH)
-    return [_describe_layer(call) for call in model.trace(sequences[:128], hide[:128])]
+    return [_describe_layer(call) for call in model.trace(model.exam()[0][:128])]
 
 
 def _describe_layer(call: Call) -> dict[str, Array]:
@@ -38,7 +36,7 @@ def effects(call: Call) -> dict[str, Array]:
     """What a layer's positions do to its scores and weights, whatever the scheme."""
     layer = {"mean_weights": call.cache().weights.mean(axis=0)}
     if not isinstance(call.layer.positions, NoPositions):
-        layer["score_by_offset"] = score_by_offset(call, LENGTH - 1)
+        layer["score_by_offset"] = score_by_offset(call, call.key.shape[-2] - 1)
     return layer
 
 
@@ -67,7 +65,7 @@ def score_by_offset(call: Call, furthest: int) -> Array:
         np.repeat(x.mean(axis=(0, 2), keepdims=True), 2 * furthest + 1, axis=2)
         for x in (call.query, call.key)
     )
-    arguments, _ = call.layer.positions(query, key, False)
+    arguments, _ = call.layer.positions(query, key, call.layer.causal)
     scores = call._replace(arguments=arguments | {"value": key}).cache().scores[0, :, furthest]
     change: Array = scores - scores[:, [furthest]]
     return change

@@ -16,7 +16,7 @@ from .config import Config
 from .parameter import parameters
 from .schemes.checked import name_of
 
-FORMAT, VERSION = "relpos-model", 2
+FORMAT, VERSION = "relpos-model", 3
 RENAMED_SINCE_VERSION_1 = {
     r"attention\.(a_k|a_v)$": r"attention.positions.tables.\1",
     r"attention\.t5$": "attention.positions.table",
@@ -51,13 +51,13 @@ def load(path: str | Path) -> CharacterModel:
     """Read a model that `relpos train` or `save` wrote.
 
     Its ``attention(text)`` returns each layer's attention cache, ``tokens(text)`` names the
-    positions, and ``fill(text)`` guesses the characters marked ``_``.
+    positions, and ``fill(text)`` or ``predict(text)`` gives its answers.
     """
     header, arrays = _read(path)
-    if header["version"] not in (1, VERSION):
+    if header["version"] not in (1, 2, VERSION):
         raise ValueError(f"{path} has format version {header['version']}; it needs a newer relpos")
     try:
-        config = header["config"]
+        config = header["config"]  # before version 3 it names no task, and the default is right
         if header["version"] == 1:
             config, arrays = _from_version_1(config, arrays)
         model = CharacterModel(header["alphabet"], Config(**config), np.random.default_rng(0))

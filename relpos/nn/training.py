@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.random import Generator
-from tqdm import tqdm
+from tqdm.auto import tqdm
 
 from ..arguments import NotFinite
 from .parameter import Parameter, parameters
@@ -49,16 +49,16 @@ def fit(
     steps: int,
     peak_rate: float,
     rng: Generator,
-    progress: bool = False,
+    label: str | None = None,
 ) -> list[float]:
     """Take `steps` steps of Adam, and return each step's loss.
 
     ``model.loss(*batch, rng)`` returns the loss and a function that runs the backward pass.
-    `rng` is for dropout.
+    `rng` is for dropout. With a `label`, it shows a progress bar.
     """
     adam = Adam(parameters(model).values(), peak_rate, steps)
     losses: list[float] = []
-    with tqdm(range(steps), "training", unit="step", disable=not progress) as bar:
+    with tqdm(range(steps), label, unit="step", disable=label is None) as bar:
         for _ in bar:
             try:
                 loss, backward = model.loss(*next(batches), rng)

@@ -1,32 +1,53 @@
-"""One run of the masked-character task, which three studies share."""
+"""One run of the character model, which several studies and `compare_schemes` share."""
 
 import hashlib
+import math
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..nn.character_training import STEPS, learn
-from ..nn.config import Config
-from ..nn.tasks import LENGTH, baseline, split
+from ..nn.character_training import STEPS, configure, learn, texts
+from ..nn.characters import CharacterModel
+from ..nn.tasks import baseline, exam, split
 from ..text import standard_library_english
 from .study import Record, rounded
 
 RATES = (3e-4, 1e-3, 3e-3, 1e-2, 3e-2, 1e-1)
 
 
-def run(
-    seed: int, rate: float, steps: int, lengths: Sequence[int] = (32,), **config: Any
-) -> Record:
-    rest, test = split(standard_library_english())
-    training, validation = split(rest)
-    model = learn(training, Config(**config), seed, steps, rate)
+def run(seed: int, rate: float, steps: int, lengths: Sequence[int] = (32,), **model: Any) -> Record:
+    """Train a model, and measure it at each length."""
+    trained, record = train(seed, rate, steps, **model)
+    return record | measure(trained, lengths)
+
+
+def train(
+    seed: int, rate: float, steps: int, text: str | Path | None = None, **options: Any
+) -> tuple[CharacterModel, Record]:
+    """Hold out one part of the text to choose the rate by, and another to test on."""
+    config = configure(**options)
+    rest, test = texts(config.task, text)
+    training, validation = split(rest) if rest else ("", "")
+    model = learn(training, config, seed, steps, rate)
+    model.held_out = test
+    # A puzzle has no text to hold out, so its validation differs from its test by the seed.
+    questions = exam(model.encode(validation), config.length, config.task, seed=0 if rest else 1)
     parts = np.array_split(model.losses, min(steps, 12))
-    return {
-        "validation_loss": rounded(model.evaluate(validation, LENGTH)[1], 4),
-        "accuracy": {str(n): rounded(model.accuracy(n, test), 4) for n in lengths},
-        "baseline": rounded(baseline(model.encode(test)), 4),
+    return model, {
+        "validation_loss": rounded(model.evaluate(*questions)[1], 4),
+        "baseline": rounded(baseline(model.exam()[1], config.task), 4),
         "training_loss": rounded([part.mean() for part in parts]),
+    }
+
+
+def measure(model: CharacterModel, lengths: Sequence[int], prefix: str = "") -> Record:
+    """The accuracy and the bits at each length that the model can read."""
+    found = {str(n): model.evaluate(*model.exam(n)) for n in lengths if model.can_read(n)}
+    return {
+        f"{prefix}accuracy": {n: rounded(accuracy, 4) for n, (accuracy, _) in found.items()},
+        f"{prefix}bits": {n: rounded(loss / math.log(2), 4) for n, (_, loss) in found.items()},
     }
 
 

@@ -91,7 +91,7 @@ def test_every_scheme(relpos_command, unpainted, tmp_path, saved, config):
 
 def test_a_scheme_without_tables_needs_no_text(relpos_command, unpainted, tmp_path, saved):
     status, out, _ = relpos_command("inspect", saved(positions="alibi"), "--out", tmp_path / "b")
-    assert (status, "cannot tell left from right" in out) == (0, True)
+    assert (status, SCHEMES["alibi"].summary in out) == (0, True)
     assert contents(tmp_path / "b").keys() == {"positions.png"}
 
 

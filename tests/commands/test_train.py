@@ -66,7 +66,7 @@ def test_the_seed_decides_the_result_and_the_encoding_does_not(
     first, _ = trained(0)
     assert trained(1)[0]["model.npz"] != first["model.npz"]
     text_file.write_bytes(TEXT.replace("\n", "\r\n").encode("cp1252"))
-    assert trained(0) == (first, f"relpos: {text_file} is not UTF-8; assuming windows-1252\n")
+    assert trained(0) == (first, f"relpos: {text_file} is not UTF-8; assuming cp1252\n")
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,7 @@ def test_the_seed_decides_the_result_and_the_encoding_does_not(
         (["absent.txt"], "cannot read absent.txt"),
         (["."], "cannot read ."),
         (["short.txt"], "too short"),
-        (["text.txt", "--encoding", "elvish"], "no text encoding"),
+        (["text.txt", "--encoding", "elvish"], "unknown encoding"),
         (["text.txt", "--out", "short.txt"], "it is a file"),
         (["text.txt", "--out", "short.txt/inside"], "cannot write in"),
         (["--steps", 0], "at least 1"),

@@ -94,7 +94,11 @@ def test_cross_entropy(rng, smoothing):
         {},
         {"per_head": True},
         {"zero_beyond": True},
-        *({"positions": name} for name in ("t5", "rope", "alibi", "transformer-xl")),
+        *(
+            {"positions": name}
+            for name in ("t5", "rope", "clipped-rope", "alibi", "transformer-xl")
+        ),
+        {"window": 2},
     ],
     ids=str,
 )
@@ -110,7 +114,7 @@ def test_the_character_model(rng, positions):
     model = CharacterModel(
         "abc", replace(TINY, positions=positions, layers=1 + (positions == "shaw")), rng
     )
-    check_model(model, rng.integers(3, size=(2, 5)), np.arange(5) % 2 == [[0], [1]])
+    check_model(model, *rng.integers(-1, 3, size=(2, 2, 5)))  # -1 is hidden, or has no answer
 
 
 def test_the_pointer(rng):

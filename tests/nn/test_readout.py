@@ -36,4 +36,6 @@ def test_every_scheme_is_described_by_what_it_has(positions):
     layer, _ = readout.describe(nn.train(TEXT, positions, steps=1, progress=False))
     assert ("a_k" in layer) == (positions in ("shaw", "key-only", "shaw+sinusoidal"))
     assert ("a_v" in layer) == (positions in ("shaw", "value-only", "shaw+sinusoidal"))
-    assert ("score_by_offset" in layer) == (positions in ("t5", "rope", "alibi", "transformer-xl"))
+    assert ("score_by_offset" in layer) == (
+        positions in ("t5", "rope", "clipped-rope", "alibi", "transformer-xl")
+    )

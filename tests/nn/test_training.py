@@ -49,13 +49,13 @@ def test_a_parameter_that_two_layers_share_is_found_once():
 def test_training_uses_its_dropout_and_measuring_does_not():
     plain, dropped = (learn(TEXT, Config(dropout=rate), 0, 1, 1e-2) for rate in (0, 0.5))
     assert plain.losses != dropped.losses
-    assert dropped.evaluate(TEXT, 32) == dropped.evaluate(TEXT, 32)
+    assert dropped.bits(32, TEXT) == dropped.bits(32, TEXT)
 
 
 def test_a_short_run_beats_the_baseline_at_any_length_and_reads_its_attention(capsys):
     model = nn.train(TEXT, steps=60)
     assert "60/60" in capsys.readouterr().err
-    baseline = tasks.baseline(model.encode(model.held_out))
+    baseline = tasks.baseline(model.exam()[1], "fill")
     assert min(model.accuracy(), model.accuracy(100)) > baseline + 0.2
     assert [cache.weights.shape for cache in model.attention("Le  ch_t")] == [(1, 4, 7, 7)] * 2
 

@@ -7,36 +7,45 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from ...arguments import Array
+from numpy.random import Generator
+
+from ..config import Config
 from .alibi import ALiBi
 from .checked import Checked, name_of
-from .interface import MakeScheme, NoPositions
+from .clipped_rope import ClippedRoPE
+from .interface import AddPositions, MakeScheme, NoPositions
+from .learned import Learned
 from .rope import RoPE
 from .shaw import Shaw
-from .sinusoidal import add_sinusoids
+from .sinusoidal import fixed_waves
 from .t5 import T5
 from .transformer_xl import TransformerXL
 
 
 class Positions(NamedTuple):
     in_attention: MakeScheme  # makes each attention layer's scheme
-    summary: str  # the title of its picture
+    summary: str  # how it works, in a line
     options: tuple[str, ...] = ()  # the arguments of `train` that it uses
-    on_input: Callable[[Array, int], Array] | None = None  # adds positions to the embeddings
+    on_input: Callable[[Config, Generator], AddPositions | None] = lambda config, rng: None
+    per_pair: bool = False  # it makes an array with a number for each pair
 
 
 K, REACH = ("max_distance",), ("reach",)
 KeyOnly, ValueOnly = partial(Shaw, tables=("a_k",)), partial(Shaw, tables=("a_v",))
 SCHEMES = {
-    "shaw": Positions(Shaw, "a^K decides which offsets get attention; a^V tags each value", K),
+    "shaw": Positions(Shaw, "a^K adds to each offset's key, and a^V to its value", K),
     "key-only": Positions(KeyOnly, "a^K decides which offsets get attention", K),
     "value-only": Positions(ValueOnly, "a^V tags each value, but adds nothing to a score", K),
-    "none": Positions(NoPositions, "Without positions, a head has no way to prefer an offset"),
-    "sinusoidal": Positions(NoPositions, "Where heads look, with sinusoids", (), add_sinusoids),
-    "shaw+sinusoidal": Positions(Shaw, "Shaw's tables, learned beside sinusoids", K, add_sinusoids),
-    "t5": Positions(T5, "T5 adds one number for each head and offset, whatever the query", REACH),
+    "none": Positions(NoPositions, "Without positions, no score depends on the offset"),
+    "sinusoidal": Positions(NoPositions, "Sinusoids mark each place in the input", (), fixed_waves),
+    "shaw+sinusoidal": Positions(Shaw, "Shaw's tables, learned beside sinusoids", K, fixed_waves),
+    "learned": Positions(
+        NoPositions, "A learned vector marks each place in the input", (), Learned
+    ),
+    "t5": Positions(T5, "T5 adds a number for each head and offset", REACH, per_pair=True),
     "rope": Positions(RoPE, "RoPE turns queries and keys, so a score waves with the offset"),
-    "alibi": Positions(ALiBi, "ALiBi without a causal mask cannot tell left from right"),
+    "clipped-rope": Positions(ClippedRoPE, "RoPE, with the offset clipped", K, per_pair=True),
+    "alibi": Positions(ALiBi, "ALiBi lowers a score in step with the distance", per_pair=True),
     "transformer-xl": Positions(TransformerXL, "Transformer-XL computes a row for every offset"),
 }
 

@@ -4,8 +4,8 @@
 
     e[i, j] = query[i] . key[j] / sqrt(d) - slope[head] * |j - i|
 
-Nothing is learned. It was made for causal models: without a causal mask it cannot tell left from
-right, because offsets -1 and +1 lose the same.
+Nothing is learned. It was made for causal models, as in the task `next`. Without a causal mask it
+cannot tell left from right, because offsets -1 and +1 lose the same.
 """
 
 import numpy as np

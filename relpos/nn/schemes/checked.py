@@ -57,6 +57,10 @@ class Checked:
 
         return arguments, checked_backward
 
+    @property
+    def terms(self) -> Any:
+        return getattr(self.scheme, "terms", None)
+
     def _check_gradients(self) -> None:
         for name, parameter in parameters(self.scheme).items():
             if np.shape(parameter.grad) != parameter.value.shape:
@@ -92,7 +96,7 @@ class Checked:
 
 
 def name_of(make: object) -> str:
-    return getattr(make, "__name__", repr(make))
+    return make if isinstance(make, str) else getattr(make, "__name__", repr(make))
 
 
 def _is_pair(result: object) -> bool:

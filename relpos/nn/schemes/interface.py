@@ -9,6 +9,8 @@ the queries ``(batch, heads, n_q, d)`` and keys ``(batch, heads, n_k, d)``::
 
 `backward` also adds to the gradients of the scheme's parameters. The keys start at position 0, and
 the last query sits at the last key: n_q < n_k only when a decoder has kept its earlier keys.
+
+Absolute positions are added to the input instead, once: ``x, backward = add(x, start)``.
 """
 
 from collections.abc import Callable
@@ -23,6 +25,7 @@ from ..config import Config
 Arguments = dict[str, Any]  # for relpos.forward: query, key, and whatever carries the positions
 Backward = Callable[[Gradients], tuple[Array, Array]]
 Scheme = Callable[[Array, Array, bool], tuple[Arguments, Backward]]
+AddPositions = Callable[[Array, int], tuple[Array, Callable[[Array], Array]]]
 MakeScheme = Callable[[Config, Generator], Scheme]
 
 

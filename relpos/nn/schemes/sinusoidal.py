@@ -5,13 +5,16 @@
     x[i, 2m]     += sin(i / 10000 ** (2m / width))
     x[i, 2m + 1] += cos(i / 10000 ** (2m / width))
 
-Attention itself is plain. Adding a constant leaves the gradient as it is, so there is no backward
-pass to write.
+Attention itself is plain. Adding a constant leaves the gradient as it is.
 """
 
 import numpy as np
+from numpy.random import Generator
 
 from ...arguments import Array, integer
+from ..config import Config
+from ..layers import Backward
+from .interface import AddPositions
 
 
 def sinusoids(n: int, width: int, *, start: int = 0) -> Array:
@@ -40,7 +43,10 @@ def angles(n: int, width: int, start: int, base: float) -> Array:
     return angle
 
 
-def add_sinusoids(x: Array, start: int) -> Array:
+def fixed_waves(config: Config, rng: Generator) -> AddPositions:
+    return add_sinusoids
+
+
+def add_sinusoids(x: Array, start: int) -> tuple[Array, Backward]:
     """`x` is ``(batch, n, width)``, and its first token is at position `start`."""
-    with_positions: Array = x + sinusoids(*x.shape[1:], start=start).astype(x.dtype)
-    return with_positions
+    return x + sinusoids(*x.shape[1:], start=start).astype(x.dtype), lambda d_out: d_out

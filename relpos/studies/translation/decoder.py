@@ -78,7 +78,7 @@ class DecoderBlock:
 class Decoder:
     def __init__(self, config: Config, rng: Generator) -> None:
         self.config = config
-        self.add_positions = schemes.find(config.positions).on_input
+        self.add_positions = schemes.find(config.positions).on_input(config, rng)
         self.blocks = [DecoderBlock(config, rng) for _ in range(config.layers)]
         self.norm = LayerNorm(config.width)
 
@@ -92,7 +92,7 @@ class Decoder:
         trace: Trace | None = None,
     ) -> tuple[Array, Backward]:
         if self.add_positions:
-            x = self.add_positions(x, past[0][0].n if past else 0)
+            x, positions_backward = self.add_positions(x, past[0][0].n if past else 0)
         x, dropout_backward = dropout(x, self.config.dropout, rng)
         block_backwards = []
         for number, block in enumerate(self.blocks):
@@ -105,7 +105,8 @@ class Decoder:
             for block_backward in reversed(block_backwards):
                 d_x, d_memory_in_block = block_backward(d_x)
                 d_memory += d_memory_in_block
-            return dropout_backward(d_x), d_memory
+            d_x = dropout_backward(d_x)
+            return positions_backward(d_x) if self.add_positions else d_x, d_memory
 
         return out, backward
 
