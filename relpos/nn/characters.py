@@ -46,7 +46,7 @@ class CharacterModel:
         self, tokens: Array, asked: Array, rng: Generator | None = None, trace: Trace | None = None
     ) -> tuple[Array, Callable[[Array], None]]:
         """Score every character for each place where `asked` is true. Both are ``(batch, n)``."""
-        self._check_length(tokens.shape[1])
+        self.check_length(tokens.shape[1])
         x, embedding_backward = self.embedding(tokens)
         x, encoder_backward = self.encoder(x, rng=rng, trace=trace)
         logits, head_backward = self.head(x[asked])
@@ -195,7 +195,7 @@ class CharacterModel:
             raise ValueError(f"this puzzle has only {puzzle.characters}; got {strange[0]!r}")
         return np.where([c == hidden for c in characters], HIDDEN, self.encode(text))[None]
 
-    def _check_length(self, n: int) -> None:
+    def check_length(self, n: int) -> None:
         if n > LONGEST and (self.config.window or schemes.find(self.config.positions).per_pair):
             cause = "a window" if self.config.window else self.config.positions
             raise ValueError(

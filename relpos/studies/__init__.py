@@ -20,7 +20,10 @@ from . import (
     tables,
     translation,
 )
+from .comparison import compare_schemes
 from .study import Study, load_results, results_file, unusable
+
+__all__ = ["compare_schemes"]
 
 
 class Entry(NamedTuple):
