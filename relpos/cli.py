@@ -23,24 +23,22 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Return 0, or 1 for a failed check, 2 for bad input, 130 after Ctrl-C."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace", line_buffering=True)
-    with redirect_stdout(_Plain(sys.stdout)), redirect_stderr(_Plain(sys.stderr)):
-        return _run(**vars(_parser().parse_args(argv)))
-
-
-def _run(command: str, **flags: Any) -> int:
-    try:
-        with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: _say(message)
-            return importlib.import_module(f".commands.{command}", __package__).run(**flags) or 0
-    except KeyboardInterrupt:
-        _say("interrupted; finished files are intact")
-        return 130
-    except BrokenPipeError:  # the reader has had enough, as `head` does
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
-    except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
-        _say(str(error) or type(error).__name__)
-        return 2
+    out, errors = redirect_stdout(_Plain(sys.stdout)), redirect_stderr(_Plain(sys.stderr))
+    with out, errors, warnings.catch_warnings():
+        flags = vars(_parser().parse_args(argv))
+        warnings.showwarning = lambda message, *_: _say(message)
+        try:
+            command = importlib.import_module(f".commands.{flags.pop('command')}", __package__)
+            return command.run(**flags) or 0
+        except KeyboardInterrupt:
+            _say("interrupted; finished files are intact")
+            return 130
+        except BrokenPipeError:  # the reader has had enough, as `head` does
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 141
+        except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
+            _say(str(error) or type(error).__name__)
+            return 2
 
 
 def _say(message: object) -> None:
@@ -48,7 +46,7 @@ def _say(message: object) -> None:
 
 
 class _Plain:
-    """A stream that spells out control codes, which a terminal would obey."""
+    """A stream that spells out control codes, except the two that move a progress bar."""
 
     def __init__(self, stream: Any) -> None:
         self.stream = stream
@@ -57,7 +55,7 @@ class _Plain:
         return getattr(self.stream, name)
 
     def write(self, text: str) -> Any:
-        codes = r"(?!\A\r|\A\x1b\[A\Z)[\x00-\x08\x0b-\x1f\x7f-\x9f]"  # but for a progress bar's
+        codes = r"(?!\A\r|\A\x1b\[A\Z)[\x00-\x08\x0b-\x1f\x7f-\x9f]"
         return self.stream.write(re.sub(codes, lambda code: ascii(code[0])[1:-1], text))
 
 
@@ -91,9 +89,7 @@ def _parser() -> argparse.ArgumentParser:
     flag("--gradients", metavar="FILE:FUNCTION", help="f(query, key, value, a_k, a_v, d_out)")
     flag = partial(flag, default=argparse.SUPPRESS)
     flag("--intended", nargs="+", metavar="NAME", help="conventions that you mean, such as causal")
-    flag(
-        "--layer", action="store_true", help="FUNCTION also takes heads, and maybe mask and causal"
-    )
+    flag("--layer", action="store_true", help="FUNCTION takes heads, and maybe mask and causal")
     flag("--per-head", action="store_true", help="with --layer: each head has its own tables")
     flag("--timeout", type=float, metavar="SECONDS", help="give up after this long; default: 60")
     flag("--json", dest="as_json", action="store_true", help="print the report as JSON")

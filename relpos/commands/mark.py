@@ -22,7 +22,7 @@ from ..diagnosis.run_function import Function, users_line
 from ..files import replacing, writable_folder
 from ..studies.workers import cores
 from .check import is_notebook
-from .worker import run_apart
+from .worker import check_setup, run_apart
 
 BUILT_BY = {  # a function of relpos, and the exercises whose task is to build it
     "relative_index": ["row_of", "cached_index"],
@@ -37,6 +37,7 @@ MOST_MEMORY = 4 * 2**30  # bytes for one file
 
 
 def run(files: list[str], out: Path, timeout: float) -> None:
+    check_setup(timeout, ipython=True)
     if out.suffix.lower() in (".ipynb", ".py"):
         raise ValueError(f"--out names the CSV to write, and must not replace {out}")
     paths = list({path.absolute(): path for name in files for path in _find(name)}.values())
@@ -79,12 +80,17 @@ def _row(path: Path, timeout: float) -> dict[str, str]:
     while True:
         job = partial(_mark_answers, path.absolute(), done=list(marks))
         replies, failure = run_apart(job, timeout, ipython=True, quiet=True)
-        todo, said = replies[0] if replies else ([], [failure.removeprefix("raised ValueError:")])
-        notes += said
-        for name, (mark, said) in zip(todo, [*replies[1:], ("wrong", None)], strict=False):
+        if not replies:
+            notes.append(failure.removeprefix("raised ValueError:"))
+            break
+        (todo, on_opening), *answers = replies
+        notes += on_opening
+        if len(answers) < len(todo):
+            answers.append(("wrong", [f"{todo[len(answers)]}: {failure}"]))
+        for name, (mark, on_answer) in zip(todo, answers, strict=False):
             marks[name] = mark
-            notes += [f"{name}: {failure}"] if said is None else said
-        if len(replies) >= len(todo):
+            notes += on_answer
+        if len(answers) == len(todo):
             break
     summary = "; ".join(dict.fromkeys(shorten(note, 300) for note in notes))
     return {"file": str(path), **marks, "notes": shorten(summary, 5000)}
@@ -98,7 +104,6 @@ def _mark_answers(path: Path, done: list[str]) -> Iterator[tuple[object, list[st
         import resource
 
         resource.setrlimit(resource.RLIMIT_DATA, (MOST_MEMORY, MOST_MEMORY))
-    sys.path.insert(0, str(path.parent))  # so that it can import its neighbours
     notebook = Notebook(path, notes := list[str]())
     # The text has the definitions that Python cannot read, and `functions` those from `%run`.
     defined = Counter(re.findall(r"(?m)^def (\w+)", notebook.text))
@@ -115,7 +120,7 @@ def _mark_answers(path: Path, done: list[str]) -> Iterator[tuple[object, list[st
 
 
 def _mark(name: str, function: Function) -> str:
-    borrowed = [str(getattr(function, "__module__", "")).startswith("relpos.")]  # a new name only
+    borrowed = [str(getattr(function, "__module__", "")).startswith("relpos.")]  # only renamed
 
     def watch(frame: FrameType, *_: object) -> None:
         """Told of every call. The checks call relpos too, but not from a student's line."""

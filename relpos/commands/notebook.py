@@ -54,8 +54,8 @@ class Notebook:
                 python = _as_python(source)
                 if re.search(SKIPPED, python):
                     self.notes.append(f"skipped a shell command, install or magic in {cell}")
-                self.statements += [_read(cell, node) for node in ast.parse(python, cell).body]
-            except (SyntaxError, ValueError) as error:
+                self.statements += (_read(cell, node) for node in ast.parse(python, cell).body)
+            except (SyntaxError, ValueError, RecursionError) as error:
                 self.notes.append(f"{cell} {describe_error(error)}")
 
     def needed_for(self, names: Iterable[str]) -> list[Statement]:
@@ -81,8 +81,9 @@ class Notebook:
 
     def functions(self, *names: str) -> dict[str, Function]:
         """Run what these names need, from the top and afresh. Return the functions defined."""
-        os.chdir(self.path.parent)
         shell, needed = _Shell(self.notes), self.needed_for(names)
+        sys.path.insert(0, str(self.path.parent))  # only now, as a code.py there would stop IPython
+        os.chdir(self.path.parent)
         functions: dict[str, Function] = {}
         # A statement that stands above its own import works when it is run again.
         failed = (s for s in needed if s.sets and s.sets.isdisjoint(shell.user_ns))

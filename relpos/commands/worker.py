@@ -29,6 +29,13 @@ if sys.platform == "win32":
     WAIT, KILL = "more > NUL & ", "taskkill /F /T /PID {} > NUL 2>&1"
 
 
+def check_setup(timeout: float, ipython: bool) -> None:
+    if not timeout > 0:
+        raise ValueError(f"--timeout must be above 0 seconds, got {timeout:g}")
+    if ipython:
+        require("IPython", "tutorials")
+
+
 def run_apart(
     job: Callable[[], Iterator[Any]], timeout: float, ipython: bool, quiet: bool = False
 ) -> tuple[list[Any], str]:
@@ -36,10 +43,6 @@ def run_apart(
 
     Each item has `timeout` seconds, once relpos and IPython are imported. Prints go to stderr.
     """
-    if not timeout > 0:
-        raise ValueError(f"--timeout must be above 0 seconds, got {timeout:g}")
-    if ipython:
-        require("IPython", "tutorials")
     # The same packages as this process has, and no window for a plot to wait in.
     env = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "MPLBACKEND": "Agg"}
     env["OPENBLAS_NUM_THREADS"] = "1"  # the arrays are tiny

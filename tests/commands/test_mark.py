@@ -76,6 +76,7 @@ def test_a_class_gets_a_row_for_each_file_and_a_column_for_each_exercise(marks, 
 
 def test_right_answers_are_right_however_they_are_handed_in(marks, tmp_path):
     (tmp_path / "ada").mkdir()
+    (tmp_path / "ada" / "code.py").write_text("raise SystemExit")
     (tmp_path / "ada" / "helpers.py").write_text(f"import numpy as np\n{ROW_OF}")
     write_notebook(
         tmp_path / "ada" / "work.ipynb",
@@ -93,6 +94,17 @@ def test_right_answers_are_right_however_they_are_handed_in(marks, tmp_path):
     (row,) = marks("ada/work.ipynb")
     assert [row[name] for name in ("row_of", "cached_index", "split_heads")] == ["correct"] * 3
     assert not list(tmp_path.rglob("written"))
+
+
+def test_calling_what_was_to_be_built_is_told_apart(marks, tmp_path):
+    path = write_notebook(
+        tmp_path / "ada.ipynb",
+        "import relpos\nfrom relpos.vectorised import forward as helper",
+        "def my_attention(*arrays):\n    return helper(*arrays)[0]",
+        "def my_gradients(*x):\n    return relpos.backward(x[5], relpos.forward(*x[:5])[1])[:5]",
+        "def my_rope(x, start):\n    return relpos.nn.rotate(x, start=start)",
+    )
+    assert list(marks(path)[0].values())[1:-1] == ["uses relpos"] * 3
 
 
 def test_an_accident_costs_only_its_own_answer(marks, tmp_path):
@@ -175,6 +187,7 @@ def test_the_courses_solutions_are_correct_and_do_not_use_relpos(marks, tmp_path
     ("arguments", "message"),
     [
         (["absent*.ipynb"], "no file absent*.ipynb"),
+        (["ada.ipynb", "--timeout", "nan"], "above 0"),
         (["."], "no notebook in ."),
         (["--out", "ada.ipynb", "bob.ipynb"], "must not replace ada.ipynb"),
         (["\x1b[2J"], r"no file \x1b[2J"),
