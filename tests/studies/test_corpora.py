@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from relpos.studies import corpora as download
-from relpos.studies.pointer.treebank import Sentence, ewt, read_sentences
+from relpos.studies.pointer import Sentence, ewt, read_sentences
 from relpos.studies.translation.parallel_text import learn_subwords, read_pairs
 from relpos.studies.translation.translator import END, PAD, START
 

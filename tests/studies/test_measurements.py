@@ -7,7 +7,6 @@ import pytest
 
 from relpos.nn.config import Config
 from relpos.studies import characters, pointer, step_cost, translation
-from relpos.studies.pointer import treebank
 from relpos.studies.translation import parallel_text as parallel
 
 
@@ -78,7 +77,7 @@ def test_the_pointer_finds_offsets_that_are_planted_and_keeps_its_splits_apart(d
         data(
             {
                 f"ud_english_ewt/en_ewt-ud-{name}.conllu": trees(*offsets.get(split, (-2, 3)))
-                for split, name in treebank.SPLITS.items()
+                for split, name in pointer.SPLITS.items()
             }
         )
         return pointer.run(seed=1, rate=1e-2, epochs=30, encoder="none", table=True)
@@ -95,7 +94,7 @@ def test_the_pointer_finds_offsets_that_are_planted_and_keeps_its_splits_apart(d
 
 
 def test_the_pointer_is_trained_with_dropout(data, monkeypatch):
-    data({f"ud_english_ewt/en_ewt-ud-{n}.conllu": trees(-1, 1) for n in treebank.SPLITS.values()})
+    data({f"ud_english_ewt/en_ewt-ud-{n}.conllu": trees(-1, 1) for n in pointer.SPLITS.values()})
     options = {"seed": 1, "rate": 1e-2, "epochs": 2, "encoder": "shaw", "table": True}
     with_dropout = pointer.run(**options)
     monkeypatch.setattr(pointer, "Config", lambda **given: replace(Config(**given), dropout=0))

@@ -10,7 +10,6 @@ from relpos.checkpoints.record import Tables
 from relpos.nn.characters import CharacterModel
 from relpos.nn.parameter import parameters
 from relpos.studies import characters, checkpoints, pointer, scaling, step_size, tables, translation
-from relpos.studies.pointer import treebank
 from relpos.studies.translation import parallel_text
 from tests.studies.test_measurements import data, trees  # noqa: F401
 
@@ -96,7 +95,7 @@ def test_the_translators_picture(data, monkeypatch):  # noqa: F811
 
 
 def test_the_pointers_examples(data, monkeypatch):  # noqa: F811
-    data({f"ud_english_ewt/en_ewt-ud-{n}.conllu": trees(-2, 3) for n in treebank.SPLITS.values()})
+    data({f"ud_english_ewt/en_ewt-ud-{n}.conllu": trees(-2, 3) for n in pointer.SPLITS.values()})
 
     def fit(model, *_):
         """Every key is zero. Subjects get 1 for each place to the right, and objects -2."""

@@ -10,8 +10,16 @@ from relpos.nn.layers import cross_entropy
 from relpos.nn.parameter import parameters
 from relpos.nn.schemes import SCHEMES
 from relpos.nn.training import fit
-from relpos.studies.translation.search import Drafts, beam_search, greedy
-from relpos.studies.translation.translator import END, PAD, START, Translator, padded
+from relpos.studies.translation.translator import (
+    END,
+    PAD,
+    START,
+    Drafts,
+    Translator,
+    beam_search,
+    greedy,
+    padded,
+)
 
 SMALL = Config(max_distance=2, width=16, heads=2, feed_forward=16)
 SOURCES = [[3, 4, 5, 6, 7, 3], [8], [5, 5, 4]]

@@ -1,29 +1,63 @@
-"""Point from each verb to its subject and its object, trained on the treebank's labels."""
+"""Point from each verb to its subject and its object, trained on the UD English Web Treebank."""
 
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from ...arguments import Array
+from ...extras import require
 from ...nn.config import Config
 from ...nn.training import fit
 from ...plot import style
-from ..corpora import sha256, similar_lengths
+from ...text import read_text
+from ..corpora import fetch, sha256, similar_lengths
 from ..drawing import band, corpus, panels, provenance
 from ..study import REPORTED_SEEDS, Record, Study, measured, rounded
 from .model import PAD, UNKNOWN, Pointer
-from .treebank import ROLES, SPLITS, Sentence, ewt, read_sentences
 
 K, BATCH = 8, 32
-ROLE_NAMES = ("subject", "object")
+ROLES, ROLE_NAMES = ("nsubj", "obj"), ("subject", "object")
+SPLITS = {"train": "train", "validation": "dev", "test": "test"}
 EXAMPLES = [  # (sentence, verb, role)
     ("yesterday she bought a new car .", "bought", "subject"),
     ("yesterday she bought a new car .", "bought", "object"),
     ("the people in the office really do not like the food .", "like", "subject"),
     ("they gave me a very good price .", "gave", "object"),
 ]
+
+
+class Sentence(NamedTuple):
+    words: list[str]
+    links: list[tuple[int, int, int]]  # (role, the verb's position, the dependent's position)
+
+
+def ewt(split: str) -> Path:
+    return fetch(f"ud_english_ewt/en_ewt-ud-{SPLITS[split]}.conllu")
+
+
+def read_sentences(path: Path) -> list[Sentence]:
+    """Read the sentences in which a verb has a subject or an object. Words are lower-cased."""
+    conllu, sentences = require("conllu", "studies"), []
+    try:
+        for tokens in conllu.parse(read_text(path)):
+            words = [t for t in tokens if isinstance(t["id"], int)]  # not 3-4 or 8.1
+            links = [
+                (ROLES.index(role), word["head"] - 1, word["id"] - 1)
+                for word in words
+                if (role := word["deprel"].split(":")[0]) in ROLES
+                and words[word["head"] - 1]["upos"] == "VERB"
+            ]
+            if links:
+                sentences.append(Sentence([word["form"].lower() for word in words], links))
+    except (conllu.exceptions.ParseException, KeyError, IndexError, TypeError) as error:
+        raise ValueError(f"{path} is not a CoNLL-U treebank: {error!r}") from None
+    if not sentences:
+        raise ValueError(f"{path} has no verb with a subject or an object")
+    return sentences
 
 
 def run(seed: int, rate: float, epochs: int, encoder: str, table: bool) -> Record:

@@ -21,8 +21,7 @@ from ..drawing import against, corpus, panels
 from ..study import REPORTED_SEEDS, Record, Study, rounded
 from ..verdicts import compare
 from .parallel_text import SPLITS, learn_subwords, multi30k, read_pairs
-from .search import beam_search, greedy
-from .translator import PAD, Translator, padded
+from .translator import PAD, Translator, beam_search, greedy, padded
 
 Pairs = list[tuple[str, str]]
 
