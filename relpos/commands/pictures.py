@@ -1,7 +1,5 @@
 """The pictures of a trained model that `train` and `inspect` share, and how any is saved."""
 
-import re
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -20,7 +18,6 @@ from ..plot.tables import row_lines
 from ..studies.study import Record
 
 UNDATED = {".svg": {"Date": None}, ".pdf": {"CreationDate": None}, ".png": {"Software": None}}
-MISSING_GLYPH = re.compile(r"Glyph .* missing from|Matplotlib currently does not support")
 NAMES = {"a_k": "$a^K$", "a_v": "$a^V$", "bias": "bias"}
 COLOURS = {"a_k": style.A_K, "a_v": style.A_V, "bias": style.BOTH}
 EFFECTS = {  # each table, the measure of what it does, and that panel's title and axis
@@ -86,20 +83,6 @@ def save_figure(figure: Figure | Page, path: Path, dpi: int = 110) -> None:
     if isinstance(figure, Page):
         figure.save(path)
         return
-    with (
-        warnings.catch_warnings(record=True) as caught,
-        plt.rc_context({"svg.hashsalt": "relpos"}),
-        replacing(path) as draft,
-    ):
+    with plt.rc_context({"svg.hashsalt": "relpos"}), replacing(path) as draft:
         figure.savefig(draft, dpi=dpi, metadata=UNDATED[path.suffix])
     plt.close(figure)
-    # matplotlib warns once for each missing glyph; one line is enough.
-    others = [w for w in caught if not MISSING_GLYPH.match(str(w.message))]
-    if len(others) < len(caught):
-        warnings.warn(
-            "the font lacks some characters, which are drawn as boxes; "
-            "set font.family in matplotlibrc",
-            stacklevel=2,
-        )
-    for other in others:
-        warnings.warn(other.message, stacklevel=2)

@@ -96,7 +96,8 @@ def test_the_list_gives_questions_and_costs(relpos_command):
     assert re.search(r"\d+ runs, about \d+ min of one core", out)
 
 
-def test_recomputing_writes_under_out(relpos_command, tmp_path):
+def test_recomputing_writes_under_out(relpos_command, tmp_path, monkeypatch):
+    monkeypatch.setattr(figures.runner, "cores", lambda: 1)
     before = (RECORDED / "step-size.json").read_bytes()
     status, out, _ = relpos_command("figures", "step-size", "--recompute", "--out", tmp_path)
     assert status == 0

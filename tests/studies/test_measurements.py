@@ -32,7 +32,7 @@ def test_characters_are_trained_tuned_and_tested_on_three_separate_parts(monkeyp
     def run(validation, test):
         text = "abc" * 810 + validation * 90 + test * 100
         monkeypatch.setattr(characters, "standard_library_english", lambda: text)
-        return characters.run(seed=1, rate=1e-2, steps=40, layers=1)
+        return characters.run(seed=1, rate=1e-2, steps=40, layers=1, width=32, feed_forward=16)
 
     learned = run("abc", "abc")
     assert learned["accuracy"]["32"] > 0.8  # guessing gives a third

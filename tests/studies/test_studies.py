@@ -7,7 +7,7 @@ import pytest
 from safetensors.numpy import save_file
 
 from relpos.nn import tasks
-from relpos.studies import FIGURES, characters, step_cost
+from relpos.studies import FIGURES, characters, step_cost, translation
 from relpos.studies.corpora import SHA256
 from relpos.studies.runner import best_rate
 from relpos.studies.study import RECORDED, TUNING_SEED, load_results, measured
@@ -35,6 +35,8 @@ def tiny_data(tmp_path, monkeypatch):
     monkeypatch.setattr(tasks, "MAX_TESTED", 256)
     monkeypatch.setattr(characters, "standard_library_english", lambda: "a small text. " * 200)
     monkeypatch.setattr(step_cost, "STEPS_A_TURN", 1)
+    for search in ("beam_search", "greedy"):  # slow when untrained; test_translator.py has them
+        monkeypatch.setattr(translation, search, lambda _, source: source.tolist())
     return tmp_path
 
 

@@ -87,8 +87,8 @@ def test_it_learns_to_reverse(rng):
             sources = sentences(32)
             yield padded(sources), padded([source[::-1] for source in sources])
 
-    model = Translator(9, Config(max_distance=4, width=32, feed_forward=32), rng)
-    fit(model, batches(), 400, 1e-2, rng)
+    model = Translator(9, Config(max_distance=4, width=32, feed_forward=32, layers=1), rng)
+    fit(model, batches(), 300, 1e-2, rng)
     sources = sentences(50)
     outputs = beam_search(model, padded(sources))
     assert (
