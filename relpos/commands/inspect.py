@@ -59,7 +59,7 @@ def _of_model(model: CharacterModel, text: str | None) -> dict[str, Figure | Pag
     # A saved model keeps no text. In random characters, the content averages out.
     noise = np.random.default_rng(0).integers(len(model.alphabet), size=(128, config.length))
     calls = model.trace(noise)
-    figure = positions([effects(call) for call in calls], summary)
+    figure = positions([effects(call) for call in calls], summary, config.causal)
     figure.supxlabel("Measured on random characters from the model's alphabet", fontsize="small")
     return {"positions.png": figure} | ({} if text is None else _on_text(model, text, summary))
 
@@ -71,7 +71,7 @@ def _on_text(model: CharacterModel, text: str, caption: str) -> dict[str, Figure
     caches = model.attention(text)
     if unseen := "".join(sorted(set(tokens) - {*model.alphabet, "_"})):
         warn(f"the model did not learn {unseen!r}, and reads each as unknown", stacklevel=1)
-    figure = attention([cache.weights[0] for cache in caches], tokens)
+    figure = attention(caches, tokens)
     try:
         page = plot.explore(caches, tokens, caption=caption)
     except ValueError as error:  # a picture can hold a longer text than the page can

@@ -55,8 +55,8 @@ def run(
     caches, shown = model.attention(phrase), model.tokens(phrase)
     summary = SCHEMES[options["positions"]].summary
     figures = {
-        "tables.png": pictures.positions(readout.describe(model), summary),
-        "attention.png": pictures.attention([cache.weights[0] for cache in caches], shown),
+        "tables.png": pictures.positions(readout.describe(model), summary, model.config.causal),
+        "attention.png": pictures.attention(caches, shown),
         "training.png": _training_figure(model.losses, metrics["accuracy"], metrics["baseline"]),
     }
     caption = f"{summary}. Every number was learned by answering: {model.task.answer}."

@@ -92,7 +92,7 @@ def train(
     training, held_out = texts(task, text)
     label = name_of(positions) if progress else None
     with np.errstate(over="ignore", invalid="ignore"):  # if it diverges, we say so ourselves
-        model = learn(training, config, seed, steps, float(learning_rate), label)
+        model = learn(training, config, seed, steps, float(learning_rate), label, check=True)
     model.held_out = held_out
     for doubt in _doubts(model, float(learning_rate)):
         warnings.warn(doubt, stacklevel=2)
@@ -131,15 +131,21 @@ def texts(task: str, text: str | Path | None) -> tuple[str, str]:
 
 
 def learn(
-    text: str, config: Config, seed: int, steps: int, rate: float, label: str | None = None
+    text: str,
+    config: Config,
+    seed: int,
+    steps: int,
+    rate: float,
+    label: str | None = None,
+    check: bool = False,
 ) -> CharacterModel:
     """Train a new model on all of a normalised text, or on a puzzle."""
     rng = np.random.default_rng(seed)
     commonest_first = "".join(c for c, _ in Counter(text).most_common(MAX_ALPHABET))
     model = CharacterModel(commonest_first or puzzles.ALPHABET, config, rng)
-    if not isinstance(config.positions, str):
-        for fault in rehearse(config):
-            warnings.warn(fault, stacklevel=3)
+    # Only now, since a class may make a table for all its layers when it is first called.
+    for fault in rehearse(config) if check else ():
+        warnings.warn(fault, stacklevel=3)
     batches = tasks.batches(model.encode(text), rng, config.task)
     model.losses = fit(model, batches, steps, rate, rng, label)
     return model

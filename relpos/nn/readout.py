@@ -34,10 +34,15 @@ def _describe_layer(call: Call) -> dict[str, Array]:
 
 def effects(call: Call) -> dict[str, Array]:
     """What a layer's positions do to its scores and weights, whatever the scheme."""
-    layer = {"mean_weights": call.cache().weights.mean(axis=0)}
+    layer = {"mean_weights": seen_weights(call.cache()).mean(axis=0)}
     if not isinstance(call.layer.positions, NoPositions):
         layer["score_by_offset"] = score_by_offset(call, call.key.shape[-2] - 1)
     return layer
+
+
+def seen_weights(cache: Cache) -> Array:
+    """The weights, with -inf for each masked pair, so that a picture can tell it from zero."""
+    return np.where(np.isfinite(cache.scores), cache.weights, -np.inf)
 
 
 def position_term(cache: Cache) -> Array:

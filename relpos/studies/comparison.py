@@ -1,6 +1,7 @@
 """`compare_schemes`: a study of your own, carried out by the runner of the recorded ones."""
 
 import hashlib
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,7 @@ from ..nn.characters import CharacterModel
 from ..nn.parameter import parameters, restored
 from ..nn.schemes.checked import name_of
 from ..nn.schemes.interface import MakeScheme
+from ..nn.schemes.rehearsal import rehearse
 from . import characters
 from .drawing import bars, panels, provenance
 from .runner import best_rate, conduct
@@ -62,6 +64,8 @@ def compare_schemes(
     rng = np.random.default_rng(0)
     spares = [CharacterModel("a", configure(task, positions=s), rng) for s in schemes]
     lengths = _lengths(lengths, spares, held_out)
+    for fault in (fault for model in spares for fault in rehearse(model.config)):
+        warnings.warn(fault, stacklevel=2)
     # A table that a class keeps from model to model must start each run as it is now.
     kept = list(parameters(spares).values())
 
@@ -151,7 +155,7 @@ class Comparison:
         return f"{row}  {gap.mean:+.3f} against {first} ({interval}): {gap.verdict}"
 
     def plot(self) -> Figure:
-        """A panel for each length: a bar to each scheme's mean accuracy, and a dot for each seed."""
+        """A panel for each length: a bar to each mean accuracy, and a dot for each seed."""
         lengths, height = self._setting["lengths"], 0.9 + 0.32 * len(self.results["settings"])
         note = f"Each dot is a seed. {provenance(self.results)}"
         figure, axes = panels(

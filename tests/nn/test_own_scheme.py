@@ -8,7 +8,12 @@ import numpy as np
 import pytest
 
 from relpos import nn
+from relpos.nn.character_training import configure, learn
+from relpos.nn.schemes.clipped_rope import ClippedRoPE
 from relpos.nn.schemes.rope import RoPE
+from relpos.nn.schemes.t5 import T5
+from relpos.nn.schemes.transformer_xl import TransformerXL
+from relpos.nn.tasks import split
 
 TEXT = "the quick brown fox jumps over the lazy dog. " * 200
 PAGE = Path(__file__).parents[2] / "docs/schemes.md"
@@ -115,3 +120,71 @@ def test_saving_is_refused_before_anything_is_written_and_pickle_serves(tmp_path
         nn.save(model, tmp_path / "model.npz")
     assert list(tmp_path.iterdir()) == []
     assert pickle.loads(pickle.dumps(model)).accuracy() == model.accuracy()
+
+
+def projected(slip=None):
+    """A scheme that passes the query through a learned matrix, with one slip in its backward."""
+
+    class Projected:
+        def __init__(self, config, rng):
+            self.matrix = nn.Parameter(np.eye(config.d))  # symmetric, which hides a lost transpose
+            self.rng = rng
+
+        def __call__(self, query, key, causal):
+            matrix = self.matrix.value * self.rng.uniform(0.9, 1.1, ())
+            factor = matrix.max() / self.matrix.value.max()
+
+            def backward(grads):
+                d_matrix = factor * (query.mT @ grads.query).sum(axis=(0, 1))
+                self.matrix.grad += d_matrix.T if slip == "matrix" else d_matrix
+                d_query = grads.query @ (matrix if slip == "the query" else matrix.T)
+                return d_query, grads.key * (1.1 if slip == "the key" else 1)
+
+            return {"query": (query @ matrix).astype(np.float32), "key": key}, backward
+
+    return Projected
+
+
+@pytest.mark.parametrize("slip", ["matrix", "the query", "the key"])
+def test_a_wrong_gradient_is_named_before_training(slip):
+    with pytest.warns(UserWarning, match=f"Projected gives a wrong gradient for {slip}:"):
+        nn.train(positions=projected(slip), task="first", steps=1, progress=False)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("make", [projected(), TransformerXL, T5, ClippedRoPE])
+def test_a_right_scheme_gets_no_warning_and_the_check_changes_no_result(make):
+    checked = nn.train(positions=make, task="first", steps=3, progress=False)
+    assert checked.losses == learn("", configure("first", positions=make), 0, 3, 0.01).losses
+
+
+def sharing(table, as_attribute):
+    class Sharing:
+        def __init__(self, config, rng):
+            self.table = table if as_attribute else None
+
+        def __call__(self, query, key, causal):
+            def backward(grads):
+                table.grad += grads.a_k
+                return grads.query, grads.key
+
+            return {"query": query, "key": key, "a_k": table.value}, backward
+
+    return Sharing
+
+
+def test_a_parameter_that_training_cannot_find_is_pointed_out():
+    table = nn.Parameter(np.zeros((5, 16)))
+    with pytest.warns(
+        UserWarning, match=r"Parameter of shape \(5, 16\) .* keep it in an attribute"
+    ):
+        nn.train(TEXT, sharing(table, as_attribute=False), steps=1, progress=False)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_table_that_layers_share_through_an_attribute_is_trained_as_if_unchecked():
+    checked, plain = (nn.Parameter(np.zeros((5, 16))) for _ in range(2))
+    nn.train(TEXT, sharing(checked, as_attribute=True), steps=2, progress=False)
+    learn(split(TEXT)[0], configure(positions=sharing(plain, as_attribute=True)), 0, 2, 0.01)
+    assert checked.value.any()
+    assert np.array_equal(checked.value, plain.value)

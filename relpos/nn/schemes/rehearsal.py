@@ -20,7 +20,8 @@ DIRECTIONS = 3
 
 def rehearse(config: Config) -> list[str]:
     """Say what is wrong with a spare copy of the scheme. Training is not affected."""
-    assert callable(config.positions)
+    if isinstance(config.positions, str):
+        return []
     rng = np.random.default_rng(0)
     # One for each layer, in case the class counts them.
     scheme, *_ = (Checked(config.positions, config, rng) for _ in range(config.layers))
