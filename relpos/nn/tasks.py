@@ -36,7 +36,7 @@ class Task(NamedTuple):
 
 TASKS = {
     "fill": Task("the character hidden behind each _", 1200, 0.01),
-    "next": Task("the next character", 1200, 0.01),
+    "next": Task("the next character", 800, 0.01),
     "three-back": Task("the letter three places back", 600, 0.01, puzzles.THREE_BACK),
     "told-where": Task("at a digit, the character that far back", 600, 0.01, puzzles.TOLD_WHERE),
     "how-far": Task("how far back this letter's last copy is", 1200, 0.005, puzzles.HOW_FAR),
