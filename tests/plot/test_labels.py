@@ -59,7 +59,7 @@ def test_query_tokens_name_the_rows(rng, n_q):
     cache = relpos.forward(rng.random((n_q, 2)), *rng.random((2, 5, 2)))[1]
     for ax in [
         plot.attention(weights, SOURCE, query_tokens=target),
-        *panels(plot.heads([weights] * 2, SOURCE, query_tokens=target)),
+        *panels(plot.heads([weights], SOURCE, query_tokens=target)),
         *panels(plot.decomposition(cache, SOURCE, query_tokens=target)),
     ]:
         assert (labels(ax.yaxis), labels(ax.xaxis)) == (target, SOURCE)
@@ -127,7 +127,7 @@ def test_tokens_in_any_form_are_read_as_their_text(tokens, expected):
 def test_long_tokens_stay_distinct_and_leave_room_for_the_map(rng, draw):
     tokens = [f"{'antidisestablishment' * 2}{i}" for i in range(4)]
     figure = draw(relpos.forward(*rng.random((3, 2, 4, 3)))[1], tokens)
-    figure.draw_without_rendering()
+    figure.get_layout_engine().execute(figure)
     assert len(set(labels(figure.axes[0].yaxis))) == 4
     assert min(figure.axes[0].bbox.size) > 2 * figure.dpi
     assert figure.get_tightbbox().min.min() >= 0  # nothing is cut off

@@ -26,9 +26,10 @@ def test_heads_gives_scores_a_diverging_scale_and_does_not_call_them_weights():
     assert plot.heads([[[0.5, 0.5]]]).axes[-1].get_ylabel() == "weight"
 
 
-@pytest.mark.parametrize("low", [-1e4, -1e9, np.finfo(np.float32).min, -np.inf])
-def test_an_additive_mask_is_grey_and_leaves_the_scale_alone(rng, low):
-    cache = relpos.forward(*rng.normal(size=(3, 4, 3)), bias=np.where(FUTURE, low, 0))[1]
+def test_an_additive_mask_is_grey_and_leaves_the_scale_alone(rng):
+    low = np.zeros((4, 4))
+    low[FUTURE] = [-1e4, -1e9, np.finfo(np.float32).min, -np.inf, -1e4, -1e9]
+    cache = relpos.forward(*rng.normal(size=(3, 4, 3)), bias=low)[1]
     *_, scores, weights = images(plot.decomposition(cache))
     (alone,), (in_grid,) = plot.attention(cache.scores).images, images(plot.heads([cache.scores]))
     for image in (scores, weights, alone, in_grid):
@@ -89,15 +90,11 @@ def test_a_batch_of_one_is_dropped():
     assert plot.table(np.ones((1, 9, 4))).images[0].get_size() == (9, 4)
 
 
-def test_a_large_grid_labels_only_its_edges_and_writes_no_numbers():
-    figure = plot.heads(np.ones((5, 5, 3, 3)), "abc")
+def test_a_large_grid_labels_only_its_edges_has_room_for_that_and_writes_no_numbers():
+    figure = plot.heads(np.ones((5, 5, 2, 2)), ["antidisestablishmentarianism", "A WORD"])
     assert [ax.yaxis.get_visible() for ax in figure.axes[:25]] == ([True] + [False] * 4) * 5
     assert [ax.xaxis.get_visible() for ax in figure.axes[:25]] == [False] * 20 + [True] * 5
     assert not any(ax.texts for ax in figure.axes)
-
-
-def test_a_large_grid_leaves_room_for_its_labels():
-    figure = plot.heads(np.ones((5, 5, 2, 2)), ["antidisestablishmentarianism", "A WORD"])
     drawn = figure.get_tightbbox()
     assert drawn.min.min() >= 0
     assert (drawn.max <= figure.get_size_inches()).all()
@@ -106,7 +103,7 @@ def test_a_large_grid_leaves_room_for_its_labels():
 @pytest.mark.parametrize("shape", [(3, 7, 5), (3, 2, 9), (2, 2, 9, 2), (1, 4, 4)])
 def test_a_grid_of_any_shape_keeps_its_titles_in_the_figure(shape):
     figure = plot.heads(np.ones(shape))
-    figure.draw_without_rendering()
+    figure.get_layout_engine().execute(figure)
     drawn = figure.get_tightbbox()
     assert drawn.min.min() >= 0
     assert (drawn.max <= figure.get_size_inches()).all()

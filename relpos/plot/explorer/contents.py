@@ -2,8 +2,7 @@
 
 import base64
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,18 +19,6 @@ MOST_TOKENS, MOST_BYTES = 256, 40_000_000
 WHOLE_TABLE = 33  # of a table with more rows, only those that some pair uses are drawn
 
 
-@dataclass(frozen=True)
-class Layer:
-    """One cache, as the page sees it. Every array has the cache's leading axes."""
-
-    terms: dict[str, Array]  # (..., n_q, n_k)  the parts of the score that this layer has
-    weights: Array  # (..., n_q, n_k)
-    masked: Array  # (..., n_q, n_k)
-    index: Array  # (..., n_q, n_k)  counts the rows that are drawn
-    tables: dict[str, Array]  # (..., rows, d)  the rows that are drawn
-    about: dict[str, Any]  # what the rows mean
-
-
 def contents(caches: object, tokens: Tokens, query_tokens: Tokens) -> dict[str, Any]:
     """The names of the tokens, and for each layer, sequence and head, its arrays."""
     checked = _checked(caches)
@@ -45,19 +32,15 @@ def contents(caches: object, tokens: Tokens, query_tokens: Tokens) -> dict[str, 
     else:
         queries = token_names("query_tokens", query_tokens, n_q, len(sequences))
 
-    arrays: dict[str, int] = {}  # each is stored once, however many heads share it
-    layers = []
-    for layer in map(_layer, checked):
-        heads = list(np.ndindex(layer.weights.shape[:-2][-1:]))
-        grid = [[_head(layer, sequence + head, arrays) for head in heads] for sequence in sequences]
-        layers.append({**layer.about, "terms": list(layer.terms), "heads": grid})
+    stored: dict[str, int] = {}  # each array is stored once, however many heads share it
+    layers = [_layer(cache, stored) for cache in checked]
     return {
         "start": start,
         "sequences": [", ".join(map(str, sequence)) for sequence in sequences],
         "queries": queries,
         "keys": keys,
         "layers": layers,
-        "arrays": list(arrays),
+        "arrays": list(stored),
     }
 
 
@@ -112,7 +95,8 @@ def _check_size(caches: list[Cache]) -> None:
         )
 
 
-def _layer(cache: Cache) -> Layer:
+def _layer(cache: Cache, stored: dict[str, int]) -> dict[str, Any]:
+    """Describe one cache. Each head's arrays are given as their places in `stored`."""
     x = cache.inputs
     bias = np.broadcast_to(x.masked_bias(), x.pairs)
     masked = (bias < MASKING) & (cache.weights == 0)  # by a mask, or by a bias used as one
@@ -121,61 +105,57 @@ def _layer(cache: Cache) -> Layer:
         terms["position"] = cache.position_scores
     if bias[~masked].any():
         terms["bias"] = np.where(masked, 0, bias)
+    weights = [cache.weights]
+    for off in range(1, 2 ** len(terms)):  # bit t of `off` switches term t off
+        scores = sum(term for t, term in enumerate(terms.values()) if not off >> t & 1)
+        weights.append(softmax(np.where(masked, -np.inf, scores)))
 
-    tables = {name: table for name, table in [("a_k", x.a_k), ("a_v", x.a_v)] if name in x.given}
+    index, about = _rows(cache)
+    arrays = {"index": np.broadcast_to(np.searchsorted(about["rows"], index), x.pairs), **terms}
+    for name in sorted(x.given.keys() & {"a_k", "a_v"}):
+        table = getattr(x, name)[..., about["rows"], :]
+        arrays[name] = np.broadcast_to(table, (*x.pairs[:-2], *table.shape[-2:]))
+
+    heads = np.empty(x.pairs[:-2], object)
+    versions = [np.where(masked, np.nan, version) for version in weights]
+    for at in np.ndindex(heads.shape):
+        heads[at] = {name: _store(array[at], stored) for name, array in arrays.items()}
+        heads[at]["weights"] = [_store(version[at], stored) for version in versions]
+    by_sequence = heads.reshape(math.prod(heads.shape[:-1]), -1).tolist()
+    return about | {"terms": list(terms), "words": _words(cache), "heads": by_sequence}
+
+
+def _rows(cache: Cache) -> tuple[Array, dict[str, Any]]:
+    """Each pair's row, and what the drawn rows mean. Without tables, a row is an offset."""
+    x, count = cache.inputs, cache.inputs.a_k.shape[-2]
     offset = offsets(x.pairs[-2], x.pairs[-1], x.query_start)
-    index = cache.index if tables else offset  # without tables, pairs are grouped by their offset
-    count = x.a_k.shape[-2]
-    rows = np.arange(count) if tables and count <= WHOLE_TABLE else np.unique(index)
-    # An end of the table clips only if some pair lies beyond it.
-    reaches = [(x.left, -offset.min()), (x.right, offset.max())]
-    ends = [reach if furthest > reach else np.inf for reach, furthest in reaches]
-    if not tables:
-        kind, labels = "offsets", [offset_label(row) for row in rows.tolist()]
-    elif x.relations is not None:
-        kind, labels = "relations", ["" for _ in rows]
-    else:
-        kind, labels = "diagonals", [offset_label(row - x.left, *ends) for row in rows.tolist()]
-    about = {"kind": kind, "rows": rows.tolist(), "labels": labels, "clipped": min(ends) < np.inf}
-    about |= {"rowCount": count, "left": x.left, "right": x.right, "words": _words(cache)}
-
-    index = np.broadcast_to(np.searchsorted(rows, index), x.pairs)
-    for name, table in tables.items():
-        tables[name] = np.broadcast_to(
-            table[..., rows, :], (*x.pairs[:-2], len(rows), table.shape[-1])
-        )
-    return Layer(terms, cache.weights, masked, index, tables, about)
+    if not x.given.keys() & {"a_k", "a_v"}:
+        rows = np.unique(offset).tolist()
+        return offset, {"kind": "offsets", "rows": rows, "labels": [*map(offset_label, rows)]}
+    rows = list(range(count)) if count <= WHOLE_TABLE else np.unique(cache.index).tolist()
+    about: dict[str, Any] = {"rows": rows, "rowCount": count, "left": x.left, "right": x.right}
+    if x.relations is not None:
+        return cache.index, about | {"kind": "relations", "labels": [""] * len(rows)}
+    left = x.left if offset.min() < -x.left else np.inf  # an end clips only if a pair lies beyond
+    right = x.right if offset.max() > x.right else np.inf
+    about["labels"] = [offset_label(row - x.left, left, right) for row in rows]
+    return cache.index, about | {"kind": "diagonals", "clipped": min(left, right) < np.inf}
 
 
 def _words(cache: Cache) -> dict[str, str]:
     """What each term is: in the words of the model's scheme, or else as `forward` sees it."""
+    told = cache.terms if isinstance(cache.terms, Mapping) else {}
     scaled = "" if cache.inputs.scale == 1 else ", scaled"
     words = {"content": f"query · key{scaled}", "position": f"query · a^K[r]{scaled}"}
-    words |= {"bias": "a number given for each pair", "bias_name": "bias"}
-    if not cache.terms and not cache.inputs.given.keys() & {"a_k", "a_v", "bias"}:
+    words |= {"bias": "a number given for each pair", "bias_name": "bias", "note": ""}
+    if not told and not cache.inputs.given.keys() & {"a_k", "a_v", "bias"}:
         words["note"] = "Rotated or added positions, if any, are inside the queries and keys."
-    return words | {name: str(phrase) for name, phrase in (cache.terms or {}).items()}
+    return {name: str(told.get(name, phrase)) for name, phrase in words.items()}
 
 
-def _head(layer: Layer, at: tuple[int, ...], arrays: dict[str, int]) -> dict[str, Any]:
-    """Add one head's arrays to `arrays`, and return the place of each."""
-
-    def store(array: Array) -> int:
-        return arrays.setdefault(_pack(array), len(arrays))
-
-    terms, masked = [term[at] for term in layer.terms.values()], layer.masked[at]
-    weights = [layer.weights[at]]
-    for off in range(1, 2 ** len(terms)):  # bit t of `off` switches term t off
-        scores = sum(term for t, term in enumerate(terms) if not off >> t & 1)
-        weights.append(softmax(np.where(masked, -np.inf, scores)))
-    named = {"index": layer.index, **layer.terms, **layer.tables}
-    places = {name: store(array[at]) for name, array in named.items()}
-    return {**places, "weights": [store(np.where(masked, np.nan, w)) for w in weights]}
-
-
-def _pack(array: Array) -> str:
+def _store(array: Array, stored: dict[str, int]) -> int:
     """Round each float32 to its top three bytes: five digits, in four characters of base64."""
     with np.errstate(over="ignore"):
         bits = array.astype(np.float32).ravel().view(np.uint32)
-    rounded = (bits + 0x80).astype("<u4")
-    return base64.b64encode(rounded.view(np.uint8).reshape(-1, 4)[:, 1:].tobytes()).decode()
+    top_bytes = (bits + 0x80).astype("<u4").view(np.uint8).reshape(-1, 4)[:, 1:]
+    return stored.setdefault(base64.b64encode(top_bytes.tobytes()).decode(), len(stored))

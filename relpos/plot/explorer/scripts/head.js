@@ -9,7 +9,7 @@ let view; // the head on show: see readControls
 let chosen; // { i, j } for a pair, or { i, j: null, row } for a table row
 let pointed = null; // the same, while the mouse is over something
 
-// Undo _pack in contents.py: each number is the top three bytes of a float32.
+// Undo _store in contents.py: each number is the top three bytes of a float32.
 function unpack(place) {
   const bytes = Uint8Array.from(atob(data.arrays[place]), (letter) => letter.charCodeAt(0));
   const bits = new Uint32Array(bytes.length / 3).map(
