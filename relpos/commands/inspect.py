@@ -20,7 +20,7 @@ from ..nn.characters import CharacterModel
 from ..nn.readout import effects
 from ..nn.saving import load
 from ..nn.schemes import SCHEMES
-from ..plot.explorer.page import Page
+from ..plot.explorer import Page
 from .inspect_pictures import table_pictures
 from .pictures import attention, positions, save_figure
 

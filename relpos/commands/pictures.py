@@ -12,7 +12,7 @@ from ..attention.records import Cache
 from ..files import replacing
 from ..nn.readout import seen_weights
 from ..plot import style
-from ..plot.explorer.page import Page
+from ..plot.explorer import Page
 from ..plot.tables import row_lines
 from ..studies.study import Record
 

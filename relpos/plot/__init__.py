@@ -4,7 +4,7 @@
 ``rcParams``.
 """
 
-from .explorer.page import explore
+from .explorer import explore
 from .pairs import attention, by_offset, decomposition, heads, index_matrix
 from .tables import table, table_similarity
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
-from ..plot.explorer.page import Page
+from ..plot.explorer import Page
 from . import (
     ablation,
     checkpoints,

@@ -9,7 +9,7 @@ from .. import plot
 from ..attention.api import forward
 from ..nn import readout, train
 from ..plot import style
-from ..plot.explorer.page import Page
+from ..plot.explorer import Page
 from ..plot.tables import row_lines
 from . import characters
 from .drawing import panels

@@ -1,18 +1,101 @@
 """The explorer: attention as one HTML page that you can point at.
 
-NumPy does the attention, and the page draws it::
-
-    contents.py     every number that the page shows
-    page.py         `explore`: puts them in `template.html`, with `style.css` and the scripts
-
-The scripts are joined in this order, with no build step. Each uses only those before it::
-
-    drawing.js      tools that know nothing about attention
-    head.js         the numbers of the head on show, and the controls that choose it
-    sentence.js     the three pictures. Each is drawn once for a head,
-    map.js          and then marked
-    tables.js       for each choice of a pair or a row
-    words.js        the numbers of that choice, spelt out
-    window.js       light or dark, and the height of a notebook's frame
-    explorer.js     the mouse, touch and the keyboard make the choice
+NumPy does the attention, in `contents.py`, and the page draws it. `explore` puts those numbers,
+`style.css` and the scripts into `template.html`, which holds the sentences. There is no build step.
 """
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+from string import Template
+
+from ...attention.records import BlockedCache, Cache
+from ...files import replacing
+from .. import style
+from ..labels import Tokens
+from .contents import contents
+
+SCRIPTS = [  # joined in this order; each uses only those before it
+    "drawing",  # tools that know nothing about attention
+    "head",  # the numbers of the head on show, and the controls that choose it
+    *("sentence", "map", "tables"),  # each is drawn once for a head, and marked for each choice
+    "words",  # the numbers of that choice, spelt out
+    "window",  # light or dark, and the height of a notebook's frame
+    "explorer",  # the mouse, touch and the keyboard make the choice
+]
+
+
+@dataclass(frozen=True, repr=False)
+class Page:
+    """An explorer. A notebook shows it, `save` writes it, and `html` is its text."""
+
+    html: str
+
+    def save(self, path: str | Path) -> None:
+        """Write the page, for any browser to open."""
+        with replacing(path) as draft:
+            draft.write_text(self.html, encoding="utf-8", newline="\n")
+
+    def __repr__(self) -> str:
+        return f'<explorer of {len(self.html) / 1000:,.0f} kB: .save("explore.html") writes it>'
+
+    def _repr_html_(self) -> str:
+        # A frame keeps each explorer's names and style apart from the notebook's and the others'.
+        source = self.html.replace("&", "&amp;").replace("'", "&#39;")
+        return (
+            f'<iframe title="Attention explorer" srcdoc=\'{source}\' width="100%" height="860" '
+            'style="border: 0">Run this cell, or trust the notebook, to see the explorer.</iframe>'
+        )
+
+
+def explore(
+    caches: Cache | BlockedCache | Sequence[Cache | BlockedCache],
+    tokens: Tokens = None,
+    *,
+    query_tokens: Tokens = None,
+    caption: str = "",
+) -> Page:
+    """Make a page on which the sentence, the attention map and both tables are linked.
+
+    Parameters
+    ----------
+    caches
+        The second result of `forward`, or a list with one for each layer. The last leading axis
+        is read as the heads, and any before it as sequences.
+    tokens
+        The names of the keys, or a list of names for each sequence. By default, their positions.
+    query_tokens
+        Likewise for the queries. By default they take the names of the keys that they sit at.
+    caption
+        A line of plain text to go under the title. Only a^K and a^V are typeset in it.
+
+    Returns
+    -------
+    Page
+        It shows itself in a notebook, and ``page.save("explore.html")`` writes it. More than
+        256 tokens, or more than 40 MB, is refused.
+
+    Examples
+    --------
+    >>> import numpy as np, relpos
+    >>> x = np.eye(3)
+    >>> out, cache = relpos.forward(x, x, x, a_k=x, a_v=x)
+    >>> explore(cache, ["the", "cat", "sat"]).html[:15]
+    '<!doctype html>'
+    """
+    shown = {"caption": str(caption or ""), **contents(caches, tokens, query_tokens)}
+    data = json.dumps(shown, separators=(",", ":"))
+    colours = {"content": style.CONTENT, "a-k": style.A_K, "a-v": style.A_V}
+    html = Template(_read("template.html")).substitute(
+        colours=" ".join(f"--{name}-hue: {colour};" for name, colour in colours.items()),
+        style=_read("style.css"),
+        data=data.replace("<", r"\u003c"),  # so that no token can end the script element
+        script="\n".join(_read(f"scripts/{name}.js") for name in SCRIPTS),
+    )
+    return Page(html)
+
+
+def _read(name: str) -> str:
+    return (resources.files(__package__) / name).read_text(encoding="utf-8")
