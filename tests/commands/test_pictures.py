@@ -1,14 +1,15 @@
 import numpy as np
 from numpy.testing import assert_allclose
 
-from relpos.commands import pictures
-from tests.studies.planted import assert_heads_by_offset, image, panel
+import relpos
+from relpos.commands import pictures, train
+from tests.studies.planted import assert_heads_by_offset, image, line, panel, ticks
 
 
 def test_each_layers_tables_stand_beside_what_they_do(rng):
     shapes = {"a_k": (5, 3), "position_term": (2, 5), "a_v": (5, 3), "row_weights": (2, 5)}
     layers = [{name: rng.random(shape) for name, shape in shapes.items()} for _ in range(2)]
-    figure = pictures.positions(layers, "")
+    figure = pictures.positions(layers, "", causal=False)
     for number, layer in enumerate(layers):
         for name, letter, effect in [("a_k", "K", "position_term"), ("a_v", "V", "row_weights")]:
             table = panel(figure, f"layer {number}: $a^{letter}$")
@@ -19,7 +20,25 @@ def test_each_layers_tables_stand_beside_what_they_do(rng):
 
 
 def test_each_head_has_its_own_map(rng):
-    weights = rng.random((2, 2, 3, 3))
-    figure = pictures.attention(weights, list("abc"))
+    caches = [relpos.forward(*rng.normal(size=(3, 1, 2, 3, 4)))[1] for _ in range(2)]
+    figure = pictures.attention(caches, list("abc"))
     for layer, head in np.ndindex(2, 2):
-        assert_allclose(image(panel(figure, f"layer {layer}, head {head}")), weights[layer, head])
+        assert_allclose(
+            image(panel(figure, f"layer {layer}, head {head}")), caches[layer].weights[0, head]
+        )
+
+
+def test_a_causal_model_shows_the_offsets_up_to_zero(rng):
+    layer = {"a_k": rng.random((5, 3)), "position_term": rng.random((1, 5))}
+    table, term, _ = pictures.positions([layer], "", causal=True).axes
+    assert_allclose(image(table), layer["a_k"][:3])
+    drawn = {x: y for part in term.lines for x, y in part.get_xydata()}
+    assert drawn == dict(zip([-2, -1, 0], layer["position_term"][0], strict=False))
+
+
+def test_the_training_figure():
+    accuracy = {"32": 0.6, "128": 0.5, "512": 0.3}
+    losses, scores = train._training_figure([3.0, 1.0, 2.0], accuracy, 0.1).axes
+    assert_allclose(line(losses, "each step"), [[1, 2, 3], [3, 1, 2]])
+    assert {n: scores.patches[at].get_height() for n, at in ticks(scores.xaxis).items()} == accuracy
+    assert scores.lines[0].get_ydata()[0] == 0.1

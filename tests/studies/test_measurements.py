@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from relpos.nn import character_training
 from relpos.nn.config import Config
 from relpos.studies import characters, pointer, step_cost, translation
 from relpos.studies.translation import parallel_text as parallel
@@ -31,14 +32,14 @@ def changed(before, after):
 def test_characters_are_trained_tuned_and_tested_on_three_separate_parts(monkeypatch):
     def run(validation, test):
         text = "abc" * 810 + validation * 90 + test * 100
-        monkeypatch.setattr(characters, "standard_library_english", lambda: text)
+        monkeypatch.setattr(character_training, "standard_library_english", lambda: text)
         return characters.run(seed=1, rate=1e-2, steps=40, layers=1, width=32, feed_forward=16)
 
     learned = run("abc", "abc")
     assert learned["accuracy"]["32"] > 0.8  # guessing gives a third
     assert changed(learned, run("xyz", "abc")) == {"validation_loss"}
     unseen = run("abc", "xyz")
-    assert changed(learned, unseen) == {"accuracy", "baseline"}
+    assert changed(learned, unseen) == {"accuracy", "bits", "baseline"}
     assert unseen["accuracy"] == {"32": 0}
 
 

@@ -62,11 +62,14 @@ def test_tables(monkeypatch):
     assert_allclose(record["first_layer_position_scores"], first.position_scores, atol=0.02)
 
 
-def test_each_length_has_its_own_accuracy(monkeypatch):
-    monkeypatch.setattr(characters, "standard_library_english", lambda: "abc" * 1000)
-    monkeypatch.setattr(CharacterModel, "accuracy", lambda _, length, *__, **___: length / 1000)
-    record = characters.run(1, 0.01, 1, [32, 64, 128], layers=1)
+def test_each_length_has_its_own_accuracy_and_bits(monkeypatch):
+    def evaluate(_, tokens, __):
+        return tokens.shape[1] / 1000, tokens.shape[1] * np.log(2)
+
+    monkeypatch.setattr(CharacterModel, "evaluate", evaluate)
+    record = characters.run(1, 0.01, 1, [32, 64, 128], layers=1, text="abc " * 1000)
     assert record["accuracy"] == {"32": 0.032, "64": 0.064, "128": 0.128}
+    assert record["bits"] == {"32": 32, "64": 64, "128": 128}
 
 
 def test_the_translators_picture(data, monkeypatch):  # noqa: F811

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
-from relpos.nn import tasks
-from relpos.studies import FIGURES, characters, step_cost, translation
+from relpos.nn import character_training, tasks
+from relpos.studies import FIGURES, step_cost, translation
 from relpos.studies.corpora import SHA256
 from relpos.studies.runner import best_rate
 from relpos.studies.study import RECORDED, TUNING_SEED, load_results, measured
@@ -33,7 +33,9 @@ def tiny_data(tmp_path, monkeypatch):
     save_file({"emb_rel_k": np.eye(3), "emb_rel_v": np.eye(3)}, tmp_path / "model.safetensors")
     monkeypatch.setenv("RELPOS_DATA", str(tmp_path))
     monkeypatch.setattr(tasks, "MAX_TESTED", 256)
-    monkeypatch.setattr(characters, "standard_library_english", lambda: "a small text. " * 200)
+    monkeypatch.setattr(
+        character_training, "standard_library_english", lambda: "a small text. " * 200
+    )
     monkeypatch.setattr(step_cost, "STEPS_A_TURN", 1)
     for search in ("beam_search", "greedy"):  # slow when untrained; test_translator.py has them
         monkeypatch.setattr(translation, search, lambda _, source: source.tolist())
@@ -48,7 +50,7 @@ def test_every_setting_reruns_and_measures_what_was_recorded(name, tiny_data):
         given = {key: run[key] for key in run.keys() & {"seed", "rate"}}
         options = {key: tiny.get(key, x) for key, x in study.settings[run["setting"]].items()}
         numbers = study.run(**options | given)
-        assert numbers.keys() == run.keys() - {"setting", "seconds", "relpos", *given}
+        assert numbers.keys() >= run.keys() - {"setting", "seconds", "relpos", *given}
         json.dumps(numbers, allow_nan=False)
     assert (study.data_hash() is None) == (recorded["data_sha256"] is None)
 
