@@ -8,6 +8,8 @@ Nothing is learned. It was made for causal models, as in the task `next`. Withou
 cannot tell left from right, because offsets -1 and +1 lose the same.
 """
 
+from typing import ClassVar
+
 import numpy as np
 from numpy.random import Generator
 
@@ -18,6 +20,10 @@ from .interface import Arguments, Backward, unchanged
 
 
 class ALiBi:
+    terms: ClassVar = {
+        "bias": "−slope × |j − i|, with a fixed slope for each head",
+    }
+
     def __init__(self, config: Config, rng: Generator) -> None:
         self.heads = config.heads
 

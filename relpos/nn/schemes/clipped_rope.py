@@ -8,6 +8,8 @@ Within k places this is RoPE's score. Further pairs get a bias, which takes RoPE
 puts the clipped one in its place. Nothing is learned, so a trained RoPE model can be clipped too.
 """
 
+from typing import ClassVar
+
 from numpy.random import Generator
 
 from ...arguments import Array
@@ -20,6 +22,13 @@ from .sinusoidal import angles
 
 
 class ClippedRoPE:
+    terms: ClassVar = {
+        "content": "turned query · turned key, scaled: RoPE’s score",
+        "bias": "the score at the clipped offset, less RoPE’s; zero for a near key",
+        "bias_name": "clipping",
+        "note": "Queries and keys are turned by their positions, and far offsets are clipped.",
+    }
+
     def __init__(self, config: Config, rng: Generator) -> None:
         self.rope, self.k = RoPE(config, rng), config.max_distance
 

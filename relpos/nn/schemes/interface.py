@@ -33,10 +33,22 @@ class NoPositions:
     """The least that a scheme can be: the queries and keys go through as they are."""
 
     def __init__(self, config: Config, rng: Generator) -> None:
-        pass
+        self.terms = input_terms(config)
 
     def __call__(self, query: Array, key: Array, causal: bool) -> tuple[Arguments, Backward]:
         return {"query": query, "key": key}, unchanged
+
+
+def input_terms(config: Config) -> dict[str, str]:
+    """The explorer's note on positions that enter before attention, where no scheme sees them."""
+    inside = "to the input, and so inside the queries, keys and values."
+    notes = {
+        "none": "This model is given no positions, in attention or in its input.",
+        "sinusoidal": f"Positions are fixed waves, added {inside}",
+        "shaw+sinusoidal": f"Fixed waves also give positions: they are added {inside}",
+        "learned": f"Each place has a learned vector, added {inside}",
+    }
+    return {"note": notes[name]} if (name := str(config.positions)) in notes else {}
 
 
 def unchanged(grads: Gradients) -> tuple[Array, Array]:

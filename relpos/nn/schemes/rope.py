@@ -12,6 +12,7 @@ Nothing is learned, and the values are left alone.
 
 import math
 from numbers import Real
+from typing import ClassVar
 
 import numpy as np
 from numpy.random import Generator
@@ -27,6 +28,11 @@ BASE = 10_000
 
 
 class RoPE:
+    terms: ClassVar = {
+        "content": "turned query · turned key, scaled",
+        "note": "Queries and keys are turned by their positions, so the content holds the offset.",
+    }
+
     def __init__(self, config: Config, rng: Generator) -> None:
         if config.d % 2:
             raise ValueError(f"RoPE turns pairs, so a head's width must be even, got {config.d}")

@@ -9,6 +9,8 @@ T5 itself does not scale the content term, and its layers share one table; here 
 and each layer has a table, so that only the positions differ from the other schemes.
 """
 
+from typing import ClassVar
+
 import numpy as np
 from numpy.random import Generator
 
@@ -23,6 +25,11 @@ T5_BUCKETS, T5_REACH = 32, 128
 
 
 class T5:
+    terms: ClassVar = {
+        "bias": "this head’s learned number for the offset’s bucket",
+        "note": "Near offsets have a bucket each, and far ones share a bucket.",
+    }
+
     def __init__(self, config: Config, rng: Generator) -> None:
         self.table = Parameter(np.zeros((config.heads, T5_BUCKETS)))
         self.reach = config.reach

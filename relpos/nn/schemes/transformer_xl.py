@@ -13,6 +13,8 @@ score is what `relpos.forward` computes, with a bias::
 This is its position scheme alone, without its memory of earlier segments.
 """
 
+from typing import ClassVar
+
 import numpy as np
 from numpy.random import Generator
 
@@ -25,6 +27,14 @@ from .sinusoidal import sinusoids
 
 
 class TransformerXL:
+    terms: ClassVar = {
+        "content": "(query + v) · key, scaled",
+        "position": "(query + v) · a^K[r], scaled",
+        "bias": "(u − v) · key, scaled; the same for every query",
+        "bias_name": "key bias",
+        "note": "a^K has a row for every offset, computed from sinusoids. u and v are learned.",
+    }
+
     def __init__(self, config: Config, rng: Generator) -> None:
         heads, width, d = config.heads, config.width, config.d
         self.projection = Parameter(rng.uniform(-1, 1, (heads, width, d)) / np.sqrt(width))
