@@ -37,12 +37,6 @@ def real(name: str, given: Any) -> Array:
         return np.where(given.mask, np.nan, values) if given.mask.any() else values
     if isinstance(given, list | tuple) and not all(map(np.isscalar, given)):
         given = [real(name, part) for part in given]
-        if len(shapes := dict.fromkeys(part.shape for part in given)) > 1:
-            first, second, *_ = shapes
-            raise ValueError(
-                f"{name} must be rectangular, but has parts of shapes {first} and {second}; "
-                "draw them one at a time"
-            )
     array = numbers(name, given)
     if np.iscomplexobj(array):
         raise TypeError(f"{name} must be real, got dtype {array.dtype}")

@@ -164,31 +164,19 @@ def decomposition(
     if len(at) != len(leading) or any(not -n <= i < n for i, n in zip(at, leading, strict=True)):
         raise ValueError(f"at={at} must pick one head from the cache's leading shape, {leading}")
     arrays = [cache.content_scores, cache.position_scores, cache.scores, cache.weights]
-    (n_q, n_k), start = cache.scores.shape[-2:], cache.inputs.query_start
+    content, position, scores, weights = (checked("cache", a[at], "(n_q, n_k)", 2) for a in arrays)
+    (n_q, n_k), start = scores.shape, cache.inputs.query_start
     if query_tokens is None and n_q > n_k and start == 0:  # they may be another sentence's words
         query_tokens = range(n_q)
-    biased = "bias" in cache.inputs.given
-    return terms([array[at] for array in arrays], tokens, start, biased, query_tokens)
-
-
-def terms(
-    arrays: Sequence[ArrayLike],
-    tokens: Tokens,
-    query_start: int | None = None,
-    biased: bool = False,
-    query_tokens: Tokens = None,
-) -> Figure:
-    """Draw one head's content scores, position scores, scores and weights."""
-    content, position, scores, weights = (checked("the cache", a, "(n_q, n_k)", 2) for a in arrays)
     scores = without_masked(scores)
     # A query whose every key has a finite mask still gets weights, and those are not hidden.
     weights = np.where(np.isfinite(scores) | (weights > 0), weights, np.nan)
-    labels = pair_labels(weights.shape, tokens, query_tokens, query_start)
+    labels = pair_labels(weights.shape, tokens, query_tokens, start)
     size = np.maximum(labels.panel, 2.6) * (4, 1) + labels.margins + (3.2, 1.2)
     figure, panels = plt.subplots(1, 4, figsize=np.maximum(size, (14, 4.2)), layout="compressed")
-    titles = ["content term", "+ position term", "+ bias = scores" if biased else "= scores"]
-    colours = [style.CONTENT, style.A_K, "black"]
-    parts = [content, position, scores]
+    total = "+ bias = scores" if "bias" in cache.inputs.given else "= scores"
+    titles = ["content term", "+ position term", total]
+    parts, colours = [content, position, scores], [style.CONTENT, style.A_K, "black"]
     for ax, values, title, colour in zip(panels, parts, titles, colours, strict=False):
         image = heat_map(ax, values, signed=True, vmax=largest(*parts))
         ax.set_title(title, color=colour)

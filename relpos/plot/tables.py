@@ -54,9 +54,8 @@ def table_similarity(
     left, right = window(max_distance, len(values))
     norms = np.linalg.norm(values, axis=1, keepdims=True)
     directions = values / np.where(norms == 0, np.nan, norms)
-    return similarity(
-        directions @ directions.T, left, right, axes(ax), clipped, colorbar, **keywords
-    )
+    cosines = directions @ directions.T
+    return similarity(cosines, left, right, axes(ax), clipped, colorbar, **keywords)
 
 
 def similarity(
@@ -80,19 +79,13 @@ def similarity(
     return ax
 
 
-def row_lines(
-    ax: Axes, by_row: Array, left: int, right: int, clipped: bool = True, label: str = "head"
-) -> Axes:
-    """Draw ``(lines, rows)`` numbers against the offset. Clipped ends stand apart from the line."""
+def row_lines(ax: Axes, by_row: Array, left: int, right: int, clipped: bool = True) -> Axes:
+    """Draw ``(heads, rows)`` numbers against the offset. Clipped ends stand apart from the line."""
     offsets = np.arange(-left, right + 1)
     inner = slice(1, -1) if clipped else slice(None)
-    for number, (values, marker) in enumerate(zip(by_row, cycle(MARKERS))):
-        style: dict[str, Any] = {
-            "color": LINES[number % len(LINES)],
-            "marker": marker,
-            "markersize": 4,
-        }
-        ax.plot(offsets[inner], values[inner], label=f"{label} {number}", **style)
+    for head, (values, colour, marker) in enumerate(zip(by_row, cycle(LINES), cycle(MARKERS))):
+        style: dict[str, Any] = {"color": colour, "marker": marker, "markersize": 4}
+        ax.plot(offsets[inner], values[inner], label=f"head {head}", **style)
         if clipped:
             ax.plot(offsets[[0, -1]], values[[0, -1]], linestyle="none", **style)
     offset_ticks(ax.xaxis, left, right, clipped, most=9 if left + right <= 8 else 6)

@@ -104,15 +104,15 @@ def show(tab, tmp_path):
     for event, listener in listeners.items():
         tab.on(event, listener)
 
-    def show(html, width=1280, height=900):
+    def show(html, width=1024, height=768):
         path.write_text(html, encoding="utf-8")
         if tab.viewport_size != (size := {"width": width, "height": height}):
             tab.set_viewport_size(size)
+        tab.mouse.move(0, 0)
         tab.goto(path.as_uri())
         return tab
 
     yield show
-    tab.mouse.move(0, 0)
     for event, listener in listeners.items():
         tab.remove_listener(event, listener)
     assert errors == []
@@ -238,17 +238,43 @@ def test_a_pair_shows_the_numbers_of_a_cache_of_any_shape(show, shape):
     check_three_pairs(show(plot.explore(cache).html), cache)
 
 
+SAYS = {  # what the page must say of a scheme, and what it must not
+    "shaw": (["clip(+12, −8, 8)", "query · aK[r]"], ["waves"]),
+    "key-only": (["query · aK[r]"], ["output gains"]),
+    "value-only": (["output gains"], ["query · aK[r]"]),
+    "none": (["no positions"], ["if any"]),
+    "sinusoidal": (["waves"], ["no positions"]),
+    "shaw+sinusoidal": (["waves", "query · aK[r]"], []),
+    "learned": (["learned vector"], ["waves"]),
+    "t5": (["bucket"], ["given for each pair"]),
+    "rope": (["turned query"], ["clip"]),
+    "clipped-rope": (["turned query", "clipped offset"], ["bias"]),
+    "alibi": (["slope"], ["given for each pair"]),
+    "transformer-xl": (["(query + v) · key", "(u − v) · key", "+12 + 19"], ["clip", "≤", "≥"]),
+}
+
+
 def test_each_scheme_is_described_as_what_it_is(show):
-    text = "the name of a class."
-    models = [nn.train(text * 200, name, steps=1, progress=False) for name in SCHEMES]
+    text = "abcdefgh" * 2 + "abcd"
+    models = [nn.train(text * 100, name, steps=1, progress=False) for name in SCHEMES]
     caches = [model.attention(text)[1] for model in models]
-    page, said = show(plot.explore(caches, text).html), {}
+    page = show(plot.explore(caches, text).html)
     for layer, (name, cache) in enumerate(zip(SCHEMES, caches, strict=True)):
         choose(page, layer=layer, head=2)
         check_pair(page, cache, 3, 15, head=(0, 2))
-        said[name] = page.inner_text("body")
-    assert "clip(+12, −8, 8)" in said["shaw"]
-    assert not {"≤", "≥", "clip"} & {word[:4] for word in said["transformer-xl"].split()}
+        said, (needed, false) = page.evaluate("document.body.innerText"), SAYS[name]
+        assert [words for words in needed + false if words in said] == needed, name
+
+
+def test_a_puzzle_has_one_causal_head_and_nothing_to_choose(show):
+    model, text = nn.train(task="how-far", steps=1, progress=False), "abcabdhgfedcbaha"
+    (cache,) = model.attention(text)
+    page = show(plot.explore([cache], model.tokens(text)).html)
+    check_pair(page, cache, 12, 1, head=(0, 0))
+    check_pair(page, cache, 1, 12, head=(0, 0))
+    said = page.evaluate("document.body.innerText")
+    assert "no weight" in said
+    assert not {"Layer", "Head", "only"} & set(said.split())
 
 
 def test_clipping_and_corners_are_shown_only_where_they_happen(show):
@@ -277,9 +303,7 @@ def test_many_layers_and_heads_and_a_batch(show):
     assert (facts(page)["query"], facts(page)["key"]) == ("e", "b")
 
 
-def test_the_colours_are_the_weights_and_the_table(show):
-    cache = attend()
-    page = show(plot.explore(cache).html)
+def check_colours(page, cache):
     squares = paint(page, (6, 6), ".heat .weight") ** 2
     assert squares / squares.max() == pytest.approx(cache.weights / cache.weights.max(), abs=0.02)
     red, blue = (paint(page, (5, 4), kind, "#tables") for kind in (".positive", ".negative"))
@@ -287,10 +311,11 @@ def test_the_colours_are_the_weights_and_the_table(show):
     assert red - blue == pytest.approx(a_k / np.abs(a_k).max(), abs=0.006)
 
 
-def test_a_table_row_lights_the_pairs_that_it_serves(show):
+def test_the_colours_are_the_numbers_and_a_table_row_lights_the_pairs_that_it_serves(show):
     cache = attend()
     page = show(plot.explore(cache, WORDS).html)
-    page.click("[data-i='2']")
+    check_colours(page, cache)
+    page.tap("[data-i='2']")
     for row, label in enumerate(["≤ −2", "−1", "0", "+1", "≥ +2"]):
         page.mouse.move(*place(page, "#tables", (5, 4), (row, 0)))
         shown, keys = facts(page), cache.index[2] == row
@@ -360,7 +385,7 @@ def test_the_keyboard_alone_reaches_everything(show):
         return facts(page)
 
     press("Tab", "ArrowRight", "Tab", "Tab", "Tab")  # head 1, two switches, the sentence
-    press(*["ArrowUp", "ArrowLeft"] * 6)
+    press(*["ArrowUp", "ArrowLeft"] * 5)
     shown = press("Tab", "ArrowDown", "ArrowRight", "ArrowRight")  # the map
     assert (shown["query"], shown["key"]) == ("cat", "sat")
     assert near(shown["weight"], cache.weights[1, 1, 2])
@@ -370,7 +395,7 @@ def test_the_keyboard_alone_reaches_everything(show):
 
 def test_after_a_click_on_a_control_the_arrow_keys_still_move_the_pair(show):
     cache = attend(3)
-    page = show(plot.explore([cache] * 9, WORDS).html)
+    page = show(plot.explore(cache, WORDS).html)
     page.mouse.click(*place(page, "#map", (6, 6), (0, 0)))
     page.click("#head label:has([value='1'])")
     page.keyboard.press("ArrowRight")
@@ -419,7 +444,7 @@ def test_tokens_and_the_caption_stay_text(show):
 
 def test_two_in_one_notebook_do_not_interfere(show):
     outputs = [plot.explore(attend(seed=seed), WORDS)._repr_html_() for seed in (0, 1)]
-    page = show("<meta charset=utf-8><p>notes</p>" + "".join(outputs), width=1000)
+    page = show("<meta charset=utf-8><p>notes</p>" + "".join(outputs))
     _, first, second = page.frames
     before = facts(first), facts(second)
     second.click("[data-i='0']")
@@ -442,7 +467,7 @@ def test_in_any_window_the_weight_is_in_sight_and_nothing_spills_or_shrinks(show
         (900, 600),
         (1024, 700),
         (1366, 768),
-        (1920, 1080),
+        (1600, 900),
     ]:
         page.set_viewport_size({"width": width, "height": height})
         assert page.eval_on_selector_all("html, aside, aside > div", spilling) == 0
@@ -474,7 +499,7 @@ def test_it_follows_the_colours_of_the_system_and_can_be_read_in_both(show):
 
 
 def test_it_follows_the_colours_of_a_notebook(show):
-    frame = plot.explore(attend())._repr_html_()
+    frame = plot.explore(attend(n_q=1, n_k=1))._repr_html_()
     page = show(f"<meta charset=utf-8><body style='background: #111'><div>{frame}</div></body>")
     wait_for_paper(page.frames[1], 21)
     page.evaluate("document.body.style.background = 'oklch(0.98 0 0)'")

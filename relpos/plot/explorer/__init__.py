@@ -15,7 +15,7 @@ from ...attention.records import BlockedCache, Cache
 from ...files import replacing
 from .. import style
 from ..labels import Tokens
-from .contents import contents
+from .contents import page_data
 
 SCRIPTS = [  # joined in this order; each uses only those before it
     "drawing",  # tools that know nothing about attention
@@ -85,7 +85,7 @@ def explore(
     >>> explore(cache, ["the", "cat", "sat"]).html[:15]
     '<!doctype html>'
     """
-    shown = {"caption": str(caption or ""), **contents(caches, tokens, query_tokens)}
+    shown = {"caption": str(caption or ""), **page_data(caches, tokens, query_tokens)}
     data = json.dumps(shown, separators=(",", ":"))
     colours = {"content": style.CONTENT, "a-k": style.A_K, "a-v": style.A_V}
     html = Template(_read("template.html")).substitute(

@@ -19,7 +19,7 @@ MOST_TOKENS, MOST_BYTES = 256, 40_000_000
 WHOLE_TABLE = 33  # of a table with more rows, only those that some pair uses are drawn
 
 
-def contents(caches: object, tokens: Tokens, query_tokens: Tokens) -> dict[str, Any]:
+def page_data(caches: object, tokens: Tokens, query_tokens: Tokens) -> dict[str, Any]:
     """The names of the tokens, and for each layer, sequence and head, its arrays."""
     checked = _checked(caches)
     *leading, n_q, n_k = checked[0].inputs.pairs
