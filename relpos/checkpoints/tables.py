@@ -58,18 +58,19 @@ def read_tables(
 
 def own_tables(model: CharacterModel) -> list[Tables]:
     """Empty for a scheme that stores no table by offset."""
-    layers, k = [], model.config.max_distance
+    layers, k, causal = [], model.config.max_distance, model.config.causal
     for number, block in enumerate(model.encoder.blocks):
         name, scheme = f"layer {number}", block.attention.positions
         if isinstance(scheme, T5):
-            reach = (scheme.reach, scheme.reach)
+            reach = (scheme.reach, 0 if causal else scheme.reach)
             bias = bias_by_offset(scheme.table.value, reach)
             layers.append(Tables(name, "relpos", reach, "clip", bias=bias))
         elif isinstance(scheme, Shaw):
             tables = {side: table.value for side, table in scheme.tables.items()}
-            beyond = "zero" if scheme.zero_beyond else "clip"
             a_k, a_v = tables.get("a_k"), tables.get("a_v")
-            layers.append(Tables(name, "relpos", (k, k), beyond, a_k, a_v))
+            beyond = "zero" if scheme.zero_beyond else "clip"
+            note = "the model is causal, so rows past offset 0 are never used" if causal else ""
+            layers.append(Tables(name, "relpos", (k, k), beyond, a_k, a_v, note=note))
     return layers
 
 

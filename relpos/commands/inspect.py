@@ -36,9 +36,10 @@ def run(source: str, out: Path, text: str | None, **options: Any) -> None:
     model = None if text is None and options.keys() & {"a_k", "a_v"} else _own_model(source)
     if text is not None and model is None:
         raise ValueError(f"--text needs a model.npz from `relpos train`, got {source}")
+    has_tables = model is None or own_tables(model)
+    layers = read_tables(source, **options) if has_tables or any(options.values()) else []
     pictures = _of_model(model, text) if model else {}
-    if model is None or own_tables(model) or any(options.values()):
-        layers = read_tables(source, **options)
+    if layers:
         _describe(layers)
         pictures |= table_pictures(layers)
     _save(pictures, out)
@@ -54,14 +55,16 @@ def _own_model(source: str) -> CharacterModel | None:
 
 def _of_model(model: CharacterModel, text: str | None) -> dict[str, Figure | Page]:
     config, summary = model.config, SCHEMES[str(model.config.positions)].summary
-    print(f"{config.positions} positions, layers: {config.layers}, heads: {config.heads}")
-    print(f"  {summary}")
-    # A saved model keeps no text. In random characters, the content averages out.
-    noise = np.random.default_rng(0).integers(len(model.alphabet), size=(128, config.length))
-    calls = model.trace(noise)
-    figure = positions([effects(call) for call in calls], summary, config.causal)
-    figure.supxlabel("Measured on random characters from the model's alphabet", fontsize="small")
-    return {"positions.png": figure} | ({} if text is None else _on_text(model, text, summary))
+    on_text = {} if text is None else _on_text(model, text, summary)
+    print(f"{config.positions} positions, for the task {config.task}\n  {summary}")
+    if model.task.puzzle:
+        tokens, origin = model.exam()[0][:128], "new examples of the puzzle"
+    else:  # a saved model keeps no text, and in random characters the content averages out
+        tokens = np.random.default_rng(0).integers(len(model.alphabet), size=(128, config.length))
+        origin = "random characters from the model's alphabet"
+    figure = positions([effects(call) for call in model.trace(tokens)], summary, config.causal)
+    figure.supxlabel(f"Measured on {origin}", fontsize="small")
+    return {"positions.png": figure, **on_text}
 
 
 def _on_text(model: CharacterModel, text: str, caption: str) -> dict[str, Figure | Page]:

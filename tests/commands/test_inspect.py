@@ -1,20 +1,24 @@
+import json
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 import relpos
 from relpos.commands import inspect, inspect_pictures
+from relpos.nn import puzzles
 from relpos.nn.characters import CharacterModel
 from relpos.nn.config import Config
 from relpos.nn.schemes import SCHEMES
+from relpos.nn.tasks import TASKS
 
 WITH_TABLES = {"shaw", "key-only", "value-only", "shaw+sinusoidal", "t5"}
 
 
-def untrained(**config):
-    return CharacterModel(
-        " $acehlt", Config(width=8, feed_forward=4, **config), np.random.default_rng(0)
-    )
+def untrained(**settings):
+    config = Config(width=8, feed_forward=4, **settings)
+    alphabet = puzzles.ALPHABET if TASKS[config.task].puzzle else " $acehlt"
+    return CharacterModel(alphabet, config, np.random.default_rng(0))
 
 
 @pytest.fixture
@@ -74,19 +78,32 @@ def test_our_own_model_on_a_text(relpos_command, tmp_path, saved):
         *({"positions": name} for name in SCHEMES if name != "shaw"),
         {"positions": "shaw", "max_distance": 0},
         {"positions": "shaw", "per_head": True, "zero_beyond": True},
+        {"positions": "shaw", "task": "how-far"},
+        {"positions": "clipped-rope", "task": "next"},
+        {"positions": "learned", "task": "needle"},
     ],
     ids=str,
 )
-def test_every_scheme(relpos_command, unpainted, tmp_path, saved, config):
-    folder = saved(layers=1, heads=2, **config).parent
-    status, out, error = relpos_command("inspect", folder, "--out", tmp_path / "b", "--text", "le")
+def test_every_scheme(relpos_command, unpainted, monkeypatch, tmp_path, saved, config):
+    monkeypatch.setattr(inspect, "table_pictures", lambda layers: {"tables.png": layers})
+    folder = saved(layers=1, heads=1, **config).parent
+    status, out, error = relpos_command("inspect", folder, "--out", tmp_path / "b", "--text", "ha")
     assert (status, error) == (0, "")
     assert SCHEMES[config["positions"]].summary in out
-    files = contents(tmp_path / "b").keys()
-    assert files >= {"positions.png", "attention.png", "explore.html"}
-    page = (tmp_path / "b" / "explore.html").read_text("utf-8")
-    assert SCHEMES[config["positions"]].summary in page
+    assert ("never used" in out) == (config.get("task") == "how-far")
+    files = contents(tmp_path / "b")
+    assert files.keys() >= {"positions.png", "attention.png", "explore.html"}
+    assert json.dumps(SCHEMES[config["positions"]].summary) in files["explore.html"].decode()
     assert ("tables.png" in files) == (config["positions"] in WITH_TABLES)
+
+
+def test_a_causal_models_t5_table_is_read_as_the_model_uses_it(tmp_path, rng):
+    model = untrained(positions="t5", task="next", layers=1, heads=2, reach=20)
+    model.encoder.blocks[0].attention.positions.table.value[:] = rng.normal(size=(2, 32))
+    relpos.nn.save(model, tmp_path / "model.npz")
+    (layer,) = relpos.data.read_tables(tmp_path)
+    bias = layer.bias[:, relpos.relative_index(30, 30, layer.max_distance)]
+    assert_allclose(bias, np.squeeze(model.attention("a" * 30)[0].inputs.bias))
 
 
 def test_a_scheme_without_tables_needs_no_text(relpos_command, unpainted, tmp_path, saved):
@@ -206,6 +223,7 @@ def test_tables_of_any_name(relpos_command, unpainted, tmp_path):
         ("shaw", ["--text", "a" * 513], "513 characters"),
         ("shaw", ["--max-distance", 3, 3], "reaches (8, 8)"),
         ("shaw", ["--beyond", "zero"], "does not fit"),
+        ("learned", ["--text", "a" * 33], "vectors for 32 places"),
         ("rope", ["--max-distance", 3, 3], "has no tables: its positions are rope"),
     ],
 )
