@@ -10,6 +10,7 @@ from urllib.parse import unquote, urlsplit
 from zipfile import ZipFile
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 pytestmark = pytest.mark.site
 ROOT = Path(__file__).parents[1]
@@ -45,11 +46,9 @@ def address():
 
 @pytest.fixture(scope="module")
 def browser():
-    from playwright.sync_api import sync_playwright
-
     path = shutil.which("chromium") or shutil.which("chromium-browser")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
 
 
 @pytest.fixture
@@ -60,7 +59,7 @@ def tab(browser, address):
         faults.append(f"asked for {route.request.url}")
         route.abort()
 
-    tab, faults = browser.new_page(base_url=address, viewport=PHONE), []
+    tab, faults = browser.new_page(base_url=address, viewport=PHONE, reduced_motion="reduce"), []
     tab.route(lambda url: not url.startswith(address), stop)
     tab.on("pageerror", lambda error: faults.append(error.message))
     tab.on("response", lambda got: got.ok or faults.append(f"{got.url} is missing"))
@@ -109,6 +108,30 @@ def test_each_exercise_has_its_solution_behind_a_click(tab, notebook):
         assert not solution.locator("pre").is_visible()
         solution.locator("summary").click()
         assert solution.locator("pre").inner_text().strip().splitlines()[-1] in answers
+
+
+def responds(explorer):
+    line = explorer.locator("#brief")
+    before = line.text_content()
+    explorer.locator("#map").click(position={"x": 250, "y": 100})
+    expect(line).not_to_have_text(before)
+
+
+def test_the_gallerys_explorer_opens_and_responds(tab):
+    tab.goto("figures/README.html")
+    tab.locator("a[href$='explore.html']").first.click()
+    responds(tab)
+
+
+@pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda path: path.stem)
+def test_explorers_are_live_and_sliders_show_a_picture(tab, notebook):
+    interactive = ["".join(cell["source"]) for cell in cells(notebook, "interactive")]
+    explorers = sum("explore(" in source for source in interactive)
+    tab.goto(page_of(notebook))
+    assert tab.locator(".tag_interactive:has(img)").count() == len(interactive) - explorers
+    assert tab.locator(".tag_interactive iframe").count() == explorers
+    for frame in tab.locator("iframe").all():
+        responds(frame.content_frame)
 
 
 def test_the_downloads_are_the_notebooks_and_the_package(tab):

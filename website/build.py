@@ -20,7 +20,7 @@ from nbformat.v4 import new_markdown_cell
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
 BUILD = ROOT / "build"
-PAGES, FILES, SITE = BUILD / "pages", BUILD / "files", BUILD / "site"  # FILES are served unchanged
+PAGES, SITE = BUILD / "pages", BUILD / "site"  # what Sphinx reads, and what is served
 KATEX = BUILD / "katex/node_modules/katex"
 METHOD = [ROOT / "relpos/loops.py", ROOT / "relpos/vectorised.py"]
 NOTEBOOKS = sorted(ROOT.glob("tutorials/*.ipynb"))
@@ -29,7 +29,7 @@ UNLISTED = "---\norphan: true\nnosearch: true\n---\n"
 
 
 def main():
-    for folder in (PAGES, FILES, SITE):
+    for folder in (PAGES, SITE):
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
     write(PAGES / "index.md", first_page())
@@ -37,7 +37,6 @@ def main():
     copy_katex()
     sphinx = ["sphinx", "--quiet", "--fail-on-warning", "--fresh-env", "--conf-dir", HERE]
     run(*sphinx, "--doctree-dir", BUILD / "doctrees", PAGES, SITE)
-    shutil.copytree(FILES, SITE, dirs_exist_ok=True)
     print(f"Open {SITE / 'index.html'}. To publish it, copy its folder to any web server.")
 
 
@@ -49,14 +48,16 @@ def first_page():
         f"**New here?** Begin with [the first lesson](tutorials/{NOTEBOOKS[0].name}). "
         "You can read the whole course here, with nothing to install."
     )
-    manual = sorted(ROOT.glob("docs/*.md"), key=lambda page: readme.rfind(f"docs/{page.name}"))
+    table = "".join(line for line in readme.splitlines() if line.startswith("|"))
+    manual = sorted(ROOT.glob("docs/*.md"), key=lambda page: table.find(f"docs/{page.name}"))
+    contents = ROOT / "tutorials/README.md"
+    course = [contents, *NOTEBOOKS, *sorted(set(ROOT.glob("tutorials/*.md")) - {contents})]
     menu = {
-        "Course": [publish(page) for page in (ROOT / "tutorials/README.md", *NOTEBOOKS)],
+        "Course": [publish(page) for page in course] + [PAGES / "download.md"],
         "Method": [publish(file) for file in METHOD],
-        "Results": [publish(ROOT / "figures/README.md")],
+        "Results": [publish(ROOT / "figures")],
         "Manual": [publish(page) for page in manual],
     }
-    menu["Course"].append(PAGES / "download.md")
     parts = [title, adapted(f"{begin}\n{rest}", ROOT)]
     for caption, pages in menu.items():
         names = "\n".join(page.relative_to(PAGES).as_posix() for page in pages)
@@ -65,9 +66,9 @@ def first_page():
 
 
 def download_page():
-    run("pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", FILES, ROOT)
-    (wheel,) = FILES.glob("*.whl")
-    with ZipFile(FILES / "relpos-notebooks.zip", "w", ZIP_DEFLATED) as archive:
+    run("pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", SITE, ROOT)
+    (wheel,) = SITE.glob("*.whl")
+    with ZipFile(SITE / "relpos-notebooks.zip", "w", ZIP_DEFLATED) as archive:
         for path in (*NOTEBOOKS, *ROOT.glob("tutorials/solutions/*.py")):
             archive.write(path, path.relative_to(ROOT / "tutorials"))
     page = read(HERE / "download.md").replace("WHEEL", wheel.name)
@@ -75,7 +76,7 @@ def download_page():
 
 
 def copy_katex():
-    target = FILES / "_static/katex"
+    target = SITE / "_static/katex"
     shutil.copytree(KATEX / "dist/fonts", target / "fonts")
     for name in ("dist/katex.min.js", "dist/katex.min.css", "LICENSE"):
         shutil.copy(KATEX / name, target)
@@ -113,7 +114,7 @@ def publish(path):
     elif path.suffix in (".py", ""):
         target, convert = PAGES / f"{name}.md", source_page
     else:
-        return copy(path, (PAGES if path.suffix in (".png", ".svg") else FILES) / name)
+        return copy(path, (PAGES if path.suffix in (".png", ".svg") else SITE) / name)
     if not target.exists():
         write(target, "")  # pages link to each other in circles
         write(target, convert(path))
@@ -127,30 +128,27 @@ def markdown_page(path):
 def folder_page(path):
     names = sorted(p.name for p in path.iterdir() if p.name[0] != "." and p.name != "__pycache__")
     links = "".join(f"- [`{name}`]({name})\n" for name in names)
-    return f"{UNLISTED}# `{path.relative_to(ROOT).as_posix()}/`\n\n{adapted(links, path)}"
+    return f"{UNLISTED}# `{path.name}/`\n\n{adapted(links, path)}"
 
 
 def source_page(path):
-    copy(path, FILES / path.relative_to(ROOT))
+    copy(path, SITE / path.relative_to(ROOT))
     header = "" if path in METHOD else UNLISTED
     code = fenced(read(path), "python" if path.suffix else "text")
     return f"{header}# `{path.name}`\n\n{download(path, 'this file')}\n\n{code}"
 
 
 def notebook_page(path):
-    copy(path, FILES / path.relative_to(ROOT))
+    copy(path, SITE / path.relative_to(ROOT))
     notebook = nbformat.read(path, as_version=4)
     cells = []
     for cell in notebook.cells:
         cells.append(cell)
-        tags = cell.metadata.get("tags", [])
         if cell.cell_type == "markdown":
             cell.source = adapted(detach_pictures(cell, path), path.parent)
-        elif "exercise" in tags:
+        elif "exercise" in cell.metadata.get("tags", []):
             cell.outputs = []  # they only say that it is not written yet
             cells.append(new_markdown_cell(solution(cell.source, path)))
-        elif "interactive" in tags and "<iframe" not in str(cell.outputs):
-            cells.append(new_markdown_cell("*In Jupyter, this picture has sliders.*"))
     offer = f"{download(path, 'this notebook')} and [run it](/download.md) to do the exercises."
     cells[0].source = cells[0].source.replace("\n", f"\n\n{offer}\n", 1)
     notebook.cells = cells

@@ -18,6 +18,10 @@ html_css_files = ["katex/katex.min.css", "site.css"]
 html_js_files = ["site.js"]
 html_copy_source = html_show_copyright = html_use_index = False
 
-# Sphinx marks up formulas for MathJax, and loads this script where there are any.
+# Sphinx marks up formulas for MathJax, and loads this script. site.js then calls KaTeX.
 mathjax_path = "katex/katex.min.js"
 myst_update_mathjax = False
+
+
+def setup(app):
+    app.set_html_assets_policy("always")  # a title in the menu may hold a formula
