@@ -274,7 +274,7 @@ def test_a_puzzle_has_one_causal_head_and_nothing_to_choose(show):
     check_pair(page, cache, 1, 12, head=(0, 0))
     said = page.evaluate("document.body.innerText")
     assert "no weight" in said
-    assert not {"Layer", "Head", "only"} & set(said.split())
+    assert not {"Layer", "Head", "only", "looks"} & set(said.split())
 
 
 def test_clipping_and_corners_are_shown_only_where_they_happen(show):
