@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
+from relpos import plot
 from relpos.studies import FIGURES
 from relpos.studies.drawing import label
 from tests.studies.planted import (
@@ -27,8 +28,16 @@ def accuracies(results, length):
     return {s: by_seed(results, s, "accuracy", str(length)) for s in results["settings"]}
 
 
-def assert_title(figure, expected, digits=2):
-    assert_allclose(numbers(figure.get_suptitle()), expected, atol=0.5 * 10**-digits)
+def assert_title(figure, expected, digits=2, names=()):
+    """The title has these numbers, and these names for them, both in this order."""
+    title = figure.get_suptitle()
+    assert_allclose(numbers(title), expected, atol=0.5 * 10**-digits)
+    assert sorted(names, key=title.index) == list(names)
+
+
+def assert_tokens(ax, tokens):
+    for labels in (ax.get_xticklabels(), ax.get_yticklabels()):
+        assert [text.get_text().replace("␣", " ") for text in labels] == tokens
 
 
 def assert_band(ax, name, x, seeds, middle=np.mean):
@@ -37,6 +46,20 @@ def assert_band(ax, name, x, seeds, middle=np.mean):
     shade = ax.collections[[line.get_label() for line in ax.lines].index(name)]
     corners = {tuple(corner) for corner in shade.get_paths()[0].vertices}
     assert corners == {*zip(x, seeds.min(0), strict=True), *zip(x, seeds.max(0), strict=True)}
+
+
+def test_a_label_names_its_own_setting():
+    """The tests below find a setting's row or line by its label."""
+    words = {"key-only": "a^K", "value-only": "a^V", "none": "no pos", "sinusoidal": "sinusoids"}
+    words["shaw+sinusoidal"] = "Shaw + sinusoids"
+    for setting in [*planted("length")["settings"], *planted("clipping")["settings"]]:
+        parts = [words[setting]] if setting in words else re.findall(r"[a-z]{2,}|\d+", setting)
+        assert all(part.lower() in label(setting).lower() for part in parts)
+
+
+@pytest.mark.parametrize(("name", "box"), [("graph", "(rows, d_k)"), ("layer", "(2k + 1, d)")])
+def test_the_courses_diagrams(name, box):
+    assert f"a_k\n{box}" in [text.get_text() for text in FIGURES[name].draw().axes[0].texts]
 
 
 def test_edges():
@@ -77,6 +100,8 @@ def test_decomposition():
     assert_allclose(image(panel(figure, "position")), position)
     assert_allclose(image(panel(figure, "scores")), np.add(content, position))
     assert_allclose(image(panel(figure, "weights")), run["weights"][0][0])
+    for name in ("content", "position", "scores", "weights"):
+        assert_tokens(panel(figure, name), run["tokens"])
     assert (
         len({panel(figure, x).images[0].get_clim() for x in ("content", "position", "scores")}) == 1
     )
@@ -89,9 +114,19 @@ def test_attention():
     for layer in (0, 1):
         ax = panel(figure, f"layer {layer}")
         assert_allclose(image(ax), weights[layer].mean(axis=0))
+        assert_tokens(ax, run["tokens"])
         assert [(x.get_xy1(), x.get_slope()) for x in ax.lines] == [((-1, 0), 1), ((1, 0), 1)]
     beside = sum(np.trace(weights, offset, 2, 3).sum() for offset in (-1, 1))
     assert_title(figure, [100 * beside / weights.sum()], 0)
+
+
+def test_the_explorer_gets_each_layer_in_order(monkeypatch):
+    monkeypatch.setattr(plot, "explore", lambda caches, tokens, caption: (caches, tokens))
+    caches, tokens = draw("explore", results := planted("tables"))
+    assert tokens == results["runs"][0]["tokens"]
+    for cache, inputs in zip(caches, results["runs"][0]["inputs"], strict=True):
+        for name, array in inputs.items():
+            assert_allclose(getattr(cache.inputs, name), array)
 
 
 def test_step_size():
@@ -113,7 +148,12 @@ def test_scaling():
         )
         assert_band(time, method, lengths[0], seconds, np.median)
         assert_band(memory, method, lengths[0], peaks / 1e6, np.median)
-    assert_title(figure, [4096, line(memory, "blocked")[1, 7], line(memory, "vectorised")[1, 7]], 0)
+    assert_title(
+        figure,
+        [4096, line(memory, "blocked")[1, 7], line(memory, "vectorised")[1, 7]],
+        0,
+        ["blocked", "vectorised"],
+    )
 
 
 def test_length():
@@ -129,7 +169,9 @@ def test_length():
         assert_band(ax, label(setting), lengths, seeds)
     assert ax.lines[-1].get_ydata()[0] == results["runs"][0]["baseline"]
     assert ticks(ax.xaxis) == {f"{n:,}": n for n in lengths}
-    assert_title(figure, [32, 1024, far["shaw"].mean(), far["sinusoidal"].mean()])
+    assert_title(
+        figure, [32, 1024, far["shaw"].mean(), far["sinusoidal"].mean()], 2, ["Shaw", "sinusoids"]
+    )
 
 
 def test_schemes():
@@ -159,7 +201,9 @@ def test_clipping():
     assert_bars(figure.axes[0], seeds := accuracies(results, 32))
     wide = [seeds[f"k={k}"].mean() for k in (2, 4, 8, 16)]
     plain, zero, longer = (seeds[f"k=1{x}"].mean() for x in ("", ", zero beyond", ", 3x steps"))
-    assert_title(figure, [2, min(wide), max(wide), 1, plain, zero, 1, longer, 3])
+    assert_title(
+        figure, [2, min(wide), max(wide), 1, plain, zero, 1, longer, 3], names=["zero", "steps"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -179,7 +223,8 @@ def test_scores_and_their_differences_from_shaw(name, path, margin):
         assert_allclose(interval.get_segments()[0].T, [ends, [y, y]], atol=1e-4)
         assert_allclose(dot.get_xydata(), [[seeds[setting].mean() - shaw.mean(), y]])
     if name == "ablation":
-        assert_title(figure, [seeds[s].mean() - shaw.mean() for s in ("key-only", "value-only")], 3)
+        changes = [seeds[s].mean() - shaw.mean() for s in ("key-only", "value-only")]
+        assert_title(figure, changes, 3, ["without $a^V$", "without $a^K$"])
 
 
 def test_pointer():
@@ -187,7 +232,7 @@ def test_pointer():
     results["runs"][1]["subject"]["position_term"][8 + 3] += 9
     results["runs"][2]["object"]["position_term"][8 - 6] += 9
     figure = draw("pointer", results)
-    assert_title(figure, [3, -6])
+    assert_title(figure, [3, -6], names=["subject", "object"])
     for role in ("subject", "object"):
         bars = [(x.get_center()[0], x.get_height()) for x in panel(figure, f"where {role}").patches]
         shares = by_seed(results, "shaw", role, "treebank_offsets")[0]
@@ -226,7 +271,7 @@ def test_translator():
     encoder, decoder = (picture[side]["position_term"] for side in ("encoder", "decoder"))
     encoder[1][16 + 2], decoder[2][16 - 3], decoder[0][16 + 1] = 9, 9, 99  # the last is masked
     figure = draw("translator", results)
-    assert_title(figure, [2, -3])
+    assert_title(figure, [2, -3], names=["encoder", "decoder"])
     assert_heads_by_offset(panel(figure, "encoder"), encoder)
     assert_heads_by_offset(panel(figure, "decoder"), np.where(np.arange(33) > 16, np.nan, decoder))
 

@@ -1,5 +1,7 @@
 """What a run records for a figure is what the model holds, under the right name."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -9,7 +11,16 @@ from relpos import nn
 from relpos.checkpoints.record import Tables
 from relpos.nn.characters import CharacterModel
 from relpos.nn.parameter import parameters
-from relpos.studies import characters, checkpoints, pointer, scaling, step_size, tables, translation
+from relpos.studies import (
+    characters,
+    checkpoints,
+    pointer,
+    scaling,
+    step_cost,
+    step_size,
+    tables,
+    translation,
+)
 from relpos.studies.translation import parallel_text
 from tests.studies.test_measurements import data, trees  # noqa: F401
 
@@ -115,6 +126,34 @@ def test_the_pointers_examples(data, monkeypatch):  # noqa: F811
         scores = slopes[role] * (np.arange(len(example["words"])) - example["verb"])
         assert_allclose([example["content"], example["position"]], [0 * scores, scores])
         assert_allclose(example["weights"], np.exp(scores) / np.exp(scores).sum(), **ROUNDED)
+
+
+def test_a_right_answer_counts_as_against_position_only_if_position_prefers_another_word():
+    class Model:
+        """Position prefers the next word. Content picks the first word, or else the next."""
+
+        def __call__(self, words):
+            query = np.ones((2, 2, 4, 1))  # (sentences, roles, words, d)
+            key = np.array([[9.0, 0, 0, 0], [0, 0, 0, 0]])[:, None, :, None]
+            a_k = 3.0 * (np.arange(-8, 9) == 1)[:, None]
+            return relpos.forward(query, key, key, a_k)[1], None
+
+    # (sentence, role, verb, dependent). Of the subjects, only the last is missed.
+    links = np.array([(0, 0, 2, 0), (1, 0, 2, 3), (1, 0, 1, 2), (1, 0, 2, 0), (1, 1, 0, 1)])
+    found = pointer._test(Model(), [(np.full((2, 4), 5), links)])
+    measures = ("links", "accuracy", "right_against_position")
+    assert [found["subject"][name] for name in measures] == [4, 0.75, 0.25]
+    assert [found["object"][name] for name in measures] == [1, 1, 0]
+
+
+def test_a_steps_time_is_a_multiple_of_that_without_positions(monkeypatch):
+    clock, seconds = [0.0], {"none": 2, "rope": 3, "alibi": 5}
+    monkeypatch.setattr(step_cost, "time", SimpleNamespace(perf_counter=lambda: sum(clock)))
+    monkeypatch.setattr(
+        step_cost, "fit", lambda m, *_: clock.append(seconds.get(m.config.positions, 1))
+    )
+    ratios = step_cost.run(0, turns=2)["step_ratio"]
+    assert [ratios[name] for name in ("none", "rope", "alibi", "shaw")] == [1, 1.5, 2.5, 0.5]
 
 
 def test_checkpoints(monkeypatch):
