@@ -4,7 +4,7 @@ BIN := .venv/bin
 # A process for each core, up to four. Each has one thread, or they would slow each other.
 PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test test-quick test-peers lint tutorials notebooks figures site test-site bench
+.PHONY: demo test test-quick test-peers test-frameworks lint tutorials notebooks figures site test-site bench
 
 demo: .venv/core
 	$(BIN)/relpos check
@@ -17,14 +17,17 @@ test-quick: .venv/all
 	$(PYTEST) -m "not notebooks and not peers and not site"
 
 test-peers: .venv/peers
-	$(BIN)/pytest -m peers
+	$(BIN)/pytest -m peers --ignore tests/frameworks
+
+test-frameworks: .venv/frameworks
+	$(BIN)/pytest -m peers tests/frameworks
 
 lint: .venv/all
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-tutorials: .venv/all
+tutorials: .venv/tutorials
 	$(BIN)/jupyter lab tutorials/01_why_positions.ipynb --ServerApp.root_dir=. --allow-root
 
 notebooks: .venv/all
@@ -52,6 +55,10 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet -e .
 	@touch $@
 
+.venv/tutorials: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet -e ".[tutorials,checkpoints]"
+	@touch $@
+
 .venv/all: pyproject.toml requirements.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet -r requirements.txt
 	@touch $@
@@ -70,4 +77,8 @@ TORCH ?= torch
 .venv/peers: .venv/all
 	$(BIN)/pip install --quiet $(TORCH)
 	$(BIN)/pip install --quiet -e ".[peers]"
+	@touch $@
+
+.venv/frameworks: .venv/all
+	$(BIN)/pip install --quiet -e ".[frameworks]"
 	@touch $@
