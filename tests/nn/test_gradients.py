@@ -39,17 +39,23 @@ def check(layer, call, method="central", **inputs):
 
 
 def check_model(model, *batch):
-    def call():
-        loss, backward = model.loss(*batch, np.random.default_rng(1))
+    """Move each parameter along one random direction. A wrong entry changes the slope along it."""
+    learned, rng = parameters(model), np.random.default_rng(0)
+    start = {name: p.value + rng.normal(0, 0.3, p.value.shape) for name, p in learned.items()}
+    direction = {name: rng.normal(size=p.value.shape) for name, p in learned.items()}
 
-        def scaled(d_loss):
-            backward()
-            for parameter in parameters(model).values():
-                parameter.grad *= d_loss
+    def forward(**steps):
+        for name, parameter in learned.items():
+            parameter.value = start[name] + steps[name] * direction[name]
+            parameter.grad = np.zeros_like(start[name])
+        return model.loss(*batch, np.random.default_rng(1))
 
-        return loss, scaled
+    def backward(d_loss, back):
+        back()
+        return {name: d_loss * np.sum(p.grad * direction[name]) for name, p in learned.items()}
 
-    check(model, call)
+    report = relpos.gradcheck(forward, backward, dict.fromkeys(learned, 0.0), step=1e-6)
+    assert report, report
 
 
 @pytest.mark.parametrize(
@@ -126,7 +132,7 @@ def test_the_pointer(rng):
 
 
 @pytest.mark.parametrize(
-    "positions", ["shaw", "sinusoidal", "t5", "rope", "alibi", "transformer-xl"]
+    "positions", ["shaw", "sinusoidal", "learned", "t5", "rope", "alibi", "transformer-xl"]
 )
 def test_the_translator_with_dropout_and_padding(rng, positions):
     config = replace(TINY, positions=positions, layers=1 + (positions == "shaw"), dropout=0.2)

@@ -9,6 +9,7 @@ import pytest
 
 from relpos import nn
 from relpos.nn.character_training import configure, learn
+from relpos.nn.config import Config
 from relpos.nn.schemes.clipped_rope import ClippedRoPE
 from relpos.nn.schemes.rope import RoPE
 from relpos.nn.schemes.t5 import T5
@@ -35,11 +36,11 @@ def test_the_docs_log_buckets_learn_positions_and_carry_to_longer_text():
     exec(code, names := {"nn": nn})
     assert not re.search(r"^from |import relpos", code, re.M)
     buckets, nothing = (
-        nn.train(TEXT, positions, steps=100, progress=False)
+        learn(TEXT.strip(), Config(positions, layers=1, width=32, feed_forward=32), 0, 100, 0.03)
         for positions in (names["LogBuckets"], scheme())
     )
-    assert buckets.accuracy(32) > nothing.accuracy(32) + 0.4
-    assert buckets.accuracy(128) > nothing.accuracy(128) + 0.4
+    assert buckets.accuracy(32, TEXT) > nothing.accuracy(32, TEXT) + 0.4
+    assert buckets.accuracy(128, TEXT) > nothing.accuracy(128, TEXT) + 0.4
     rows = buckets.attention("a" * 18)[0].index[0, 0, 0]  # of the first query
     assert rows.tolist() == [5, 6, 7, 7, *[8] * 4, *[9] * 8, 10, 10]
 

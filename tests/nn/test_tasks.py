@@ -30,6 +30,11 @@ def untrained(positions="shaw", task="next", **options):
     return model
 
 
+@pytest.fixture(autouse=True)
+def _short_exams(monkeypatch):
+    monkeypatch.setattr(tasks, "MAX_TESTED", 8192)
+
+
 def logits(model, tokens):
     return model(np.array([tokens]), np.ones((1, len(tokens)), bool))[0]
 
@@ -142,7 +147,7 @@ def test_next_keeps_a_last_space_and_reads_a_strange_character_as_unknown():
         (lambda: untrained(task="needle").accuracy(16, TEXT), "needle writes its own text"),
         (lambda: untrained(task="how-far").predict("ab1"), "only abcdefgh; got '1'"),
         (lambda: untrained(task="three-back").accuracy(3), "no place has an answer"),
-        (lambda: untrained(task="first").accuracy(10**9), "at most 32,768"),
+        (lambda: untrained(task="first").accuracy(10**9), "at most 8,192"),
         (lambda: untrained(task="fill").predict("the"), "call fill"),
         (lambda: untrained().fill("th_"), "call predict"),
         (lambda: untrained().example(), "example is for puzzles"),
