@@ -44,7 +44,7 @@ def medians(
     times: dict[str, list[float]] = {name: [] for name in rivals}
     for _ in range(rounds):
         for name, rival in rivals.items():
-            time.sleep(0.1)  # the last rival's threads spin for a while before they sleep
+            time.sleep(0.05)  # the last rival's threads spin for a while before they sleep
             for _ in range(calls):
                 start = time.perf_counter()
                 rival()
