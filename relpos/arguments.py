@@ -47,7 +47,7 @@ def _unwrapped(name: str, given: Any) -> Any:
             f"{name} is an np.ma array with masked entries, whose mask would be lost; "
             f"pass {name}.filled(0), and hide keys with mask= (true means may attend)"
         )
-    return given
+    return given.numpy() if hasattr(given, "numpy") else given  # a TensorFlow tensor
 
 
 def matrices(name: str, given: ArrayLike) -> Array:
