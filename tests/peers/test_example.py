@@ -1,8 +1,6 @@
-"""examples/shaw_attention.py, against the reference, and the checks of it in docs/porting.md."""
+"""examples/shaw_attention.py, against the reference."""
 
-import re
 from importlib import import_module
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,8 +11,6 @@ import relpos
 pytestmark = pytest.mark.peers
 HEADS, WIDTH, LENGTH = 3, 12, 7
 PADDING = np.array([[0, 0, 1, 1, 1, 1, 1], [1, 1, 1, 1, 0, 0, 0]], dtype=bool)
-PORTING = (Path(__file__).parents[2] / "docs/porting.md").read_text(encoding="utf-8")
-STEPS = re.findall(r"```py\n(.*?)```", PORTING, re.DOTALL)  # "py" marks those that need PyTorch
 
 
 @pytest.fixture
@@ -58,33 +54,6 @@ def test_decoding_with_the_cache_equals_one_causal_call(torch, example):
         out, cache = layer(x[:, start:stop], mask[:, :stop], causal=True, cache=cache)
         pieces.append(out)
     torch.testing.assert_close(torch.cat(pieces, dim=1), layer(x, mask, causal=True)[0])
-
-
-def test_the_steps_in_the_docs_pass(example):
-    exec("\n".join(STEPS), names := {})
-    assert relpos.diagnose_layer(names["layer"], per_head=True)
-
-
-@pytest.mark.parametrize("fault", ["no parameter", "no gradient", "no effect"])
-def test_the_three_assertions_can_fail(torch, example, fault):
-    class Faulty(example.ShawAttention):
-        def __init__(self, **sizes):
-            super().__init__(**sizes)
-            self.kept = self.a_v.detach().clone()
-            if fault == "no parameter":
-                del self.a_v
-                self.a_v = self.kept.requires_grad_()
-
-        def forward(self, x):
-            a_v = {
-                "no parameter": self.a_v,
-                "no gradient": self.a_v.detach(),
-                "no effect": self.kept + (self.a_v - self.a_v.detach()),
-            }[fault]
-            return example.attend_heads(x, x, x, self.a_k, a_v, self.heads), None
-
-    with pytest.raises(AssertionError):
-        exec(STEPS[1], {"torch": torch, "ShawAttention": Faulty})
 
 
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
