@@ -91,6 +91,7 @@ document.onkeydown = (event) => {
 $("form").onchange = draw;
 
 draw();
+scrollToTokens(QUERY, KEY);
 fitWindow(() => {
   mark();
   scrollToTokens(QUERY, KEY);

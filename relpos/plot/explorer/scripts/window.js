@@ -25,13 +25,13 @@ function takeColours() {
   document.documentElement.classList.toggle("dark", dark);
 }
 
-// onNewWidth is called at the start too, once the page can be seen.
+// onNewWidth is also called when a hidden page comes into sight.
 function fitWindow(onNewWidth) {
   takeColours();
   setInterval(takeColours, 250); // a notebook sends no event when its theme changes
-  let width = null;
+  const { body } = document;
+  let width = body.offsetWidth;
   new ResizeObserver(() => requestAnimationFrame(() => {
-    const { body } = document;
     if (body.offsetWidth !== width) {
       width = body.offsetWidth;
       body.style.minHeight = "";
