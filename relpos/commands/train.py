@@ -59,7 +59,7 @@ def run(
         "attention.png": pictures.attention(caches, shown),
         "training.png": _training_figure(model.losses, metrics["accuracy"], metrics["baseline"]),
     }
-    caption = f"{summary}. Every number was learned by answering: {model.task.answer}."
+    caption = f"This model, with any tables, was learned by answering: {model.task.answer}."
     page = plot.explore(caches, shown, caption=caption)
     with ExitStack() as stack:  # an earlier run's files stay until all the new ones are ready
         drafts = {name: stack.enter_context(replacing(out / name)) for name in FILES}

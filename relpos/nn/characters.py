@@ -169,7 +169,10 @@ class CharacterModel:
         In the task "fill", the character `hidden` stands for one that the model is to fill in.
         """
         tokens = self._read(text, hidden if self.config.task == "fill" else None)
-        return [call.cache() for call in self.trace(tokens)]
+        terms = getattr(self.encoder.blocks[0].attention.positions, "terms", None)
+        if isinstance(name := self.config.positions, str):  # the explorer shows these words
+            terms = terms or {"note": f"{schemes.SCHEMES[name].summary}."}
+        return [replace(call.cache(), terms=terms) for call in self.trace(tokens)]
 
     def tokens(self, text: str) -> list[str]:
         """Name each position that the model sees. A last space matters to what comes next."""

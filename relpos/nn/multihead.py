@@ -1,7 +1,7 @@
 """Multi-head attention: four projections and a position scheme around `relpos.forward`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -109,7 +109,7 @@ class Call(NamedTuple):
         """Repeat the call by the method that keeps its scores and weights."""
         _, cache = api.forward(**self.arguments, method="vectorised")
         assert isinstance(cache, Cache)
-        return replace(cache, terms=getattr(self.layer.positions, "terms", None))
+        return cache
 
 
 Trace = list[Call]

@@ -88,7 +88,7 @@ def row_lines(ax: Axes, by_row: Array, left: int, right: int, clipped: bool = Tr
         ax.plot(offsets[inner], values[inner], label=f"head {head}", **style)
         if clipped:
             ax.plot(offsets[[0, -1]], values[[0, -1]], linestyle="none", **style)
-    offset_ticks(ax.xaxis, left, right, clipped, most=9 if left + right <= 8 else 6)
+    offset_ticks(ax.xaxis, left, right, clipped, most=9 if left == right <= 4 else 6)
     ax.set_xlabel(OFFSET)
     ax.spines[["top", "right"]].set_visible(False)
     return ax

@@ -36,9 +36,13 @@ SCHEMES = {
     "shaw": Positions(Shaw, "a^K adds to each offset's key, and a^V to its value", K),
     "key-only": Positions(KeyOnly, "a^K decides which offsets get attention", K),
     "value-only": Positions(ValueOnly, "a^V tags each value, but adds nothing to a score", K),
-    "none": Positions(NoPositions, "Without positions, no score depends on the offset"),
-    "sinusoidal": Positions(NoPositions, "Sinusoids mark each place in the input", (), fixed_waves),
-    "shaw+sinusoidal": Positions(Shaw, "Shaw's tables, learned beside sinusoids", K, fixed_waves),
+    "none": Positions(NoPositions, "With no positions, no score depends on the offset"),
+    "sinusoidal": Positions(
+        NoPositions, "Fixed waves mark each place in the input", (), fixed_waves
+    ),
+    "shaw+sinusoidal": Positions(
+        Shaw, "Shaw's tables, and fixed waves in the input", K, fixed_waves
+    ),
     "learned": Positions(
         NoPositions, "A learned vector marks each place in the input", (), Learned
     ),

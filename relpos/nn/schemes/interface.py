@@ -10,6 +10,8 @@ the queries ``(batch, heads, n_q, d)`` and keys ``(batch, heads, n_k, d)``::
 `backward` also adds to the gradients of the scheme's parameters. The keys start at position 0, and
 the last query sits at the last key: n_q < n_k only when a decoder has kept its earlier keys.
 
+A dict `terms`, if the scheme has one, tells the explorer what the terms of its score are.
+
 Absolute positions are added to the input instead, once: ``x, backward = add(x, start)``.
 """
 
@@ -33,22 +35,10 @@ class NoPositions:
     """The least that a scheme can be: the queries and keys go through as they are."""
 
     def __init__(self, config: Config, rng: Generator) -> None:
-        self.terms = input_terms(config)
+        pass
 
     def __call__(self, query: Array, key: Array, causal: bool) -> tuple[Arguments, Backward]:
         return {"query": query, "key": key}, unchanged
-
-
-def input_terms(config: Config) -> dict[str, str]:
-    """The explorer's note on positions that enter before attention, where no scheme sees them."""
-    inside = "to the input, and so inside the queries, keys and values."
-    notes = {
-        "none": "This model is given no positions, in attention or in its input.",
-        "sinusoidal": f"Positions are fixed waves, added {inside}",
-        "shaw+sinusoidal": f"Fixed waves also give positions: they are added {inside}",
-        "learned": f"Each place has a learned vector, added {inside}",
-    }
-    return {"note": notes[name]} if (name := str(config.positions)) in notes else {}
 
 
 def unchanged(grads: Gradients) -> tuple[Array, Array]:

@@ -16,7 +16,7 @@ from ...attention.positions import pad_table
 from ...attention.records import Gradients
 from ..config import Config
 from ..parameter import Parameter
-from .interface import Arguments, Backward, input_terms
+from .interface import Arguments, Backward
 
 
 class Shaw:
@@ -27,7 +27,6 @@ class Shaw:
         shape = (config.heads, rows, config.d) if config.per_head else (rows, config.d)
         self.tables = {name: Parameter(rng.normal(0, 0.02, shape)) for name in tables}
         self.zero_beyond = config.zero_beyond
-        self.terms = input_terms(config)
 
     def __call__(self, query: Array, key: Array, causal: bool) -> tuple[Arguments, Backward]:
         arguments = {"query": query, "key": key}
