@@ -111,10 +111,10 @@ def test_each_exercise_has_its_solution_behind_a_click(tab, notebook):
 
 
 def responds(explorer):
-    line = explorer.locator("#brief")
-    before = line.text_content()
+    cards = explorer.locator("aside")
+    before = cards.text_content()
     explorer.locator("#map").click(position={"x": 250, "y": 100})
-    expect(line).not_to_have_text(before)
+    expect(cards).not_to_have_text(before)
 
 
 def test_the_gallerys_explorer_opens_and_responds(tab):

@@ -4,7 +4,7 @@ import relpos
 
 project = html_title = "relpos"
 release = relpos.__version__
-extensions = ["myst_nb"]
+extensions = ["myst_nb", "sphinx.ext.githubpages"]  # without it, GitHub Pages leaves out _static
 
 nb_execution_mode = "off"  # show the stored outputs
 myst_enable_extensions = ["dollarmath", "attrs_inline"]
