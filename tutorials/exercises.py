@@ -1,4 +1,4 @@
-"""For copies of the notebooks of relpos 0.1.0, which import `check` from here."""
+"""Copies of the notebooks of relpos 0.1.0 import `check` from here."""
 
 from relpos.course import check
 
