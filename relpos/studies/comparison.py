@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from tqdm.auto import tqdm
 
-from ..arguments import Array, NotFinite, integer
+from ..arguments import integer
 from ..nn import tasks
 from ..nn.character_training import configure, texts
 from ..nn.characters import CharacterModel
@@ -20,12 +20,11 @@ from ..nn.schemes.checked import name_of
 from ..nn.schemes.interface import MakeScheme
 from ..nn.schemes.rehearsal import rehearse
 from . import characters
-from .drawing import bars, panels, provenance
+from .drawing import bars, differences, panels, provenance
 from .runner import best_rate, conduct
-from .study import TUNING_SEED, Record, Study, measured
-from .verdicts import compare, scores
-
-SOLVED = 0.95  # the accuracy from which a puzzle counts as solved
+from .study import TUNING_SEED, Record, Study
+from .verdicts import SOLVED, by_setting, compare, scores
+from .workers import attempt
 
 
 def compare_schemes(
@@ -71,15 +70,9 @@ def compare_schemes(
 
     def run(positions: str, **options: Any) -> Record:
         bar.set_description(positions)
-        try:
-            with restored(kept), np.errstate(over="ignore", invalid="ignore"):
-                return characters.run(positions=by_name[positions], text=text, **options)
-        except NotFinite:
-            if options["seed"] != TUNING_SEED:
-                raise
-            return {"validation_loss": None}
-        finally:
-            bar.update()
+        bar.update()
+        with restored(kept):
+            return characters.run(positions=by_name[positions], text=text, **options)
 
     study = Study(
         "comparison",
@@ -91,7 +84,7 @@ def compare_schemes(
         rates=characters.RATES,
     )
     with tqdm(unit="run", disable=None) as bar:
-        return Comparison(conduct(study, lambda jobs: [run(**options) for options in jobs]))
+        return Comparison(conduct(study, lambda jobs: [attempt(run, job) for job in jobs]))
 
 
 def _lengths(given: Sequence[int] | None, models: list[CharacterModel], held_out: str) -> list[int]:
@@ -120,14 +113,6 @@ class Comparison:
         """What all the schemes share."""
         return dict(next(iter(self.results["settings"].values())))
 
-    def _accuracies(self, length: int) -> dict[str, Array]:
-        """Each seed's, for each scheme that can read this length."""
-        return {
-            name: scores(self.results, name, "accuracy", length)
-            for name in self.results["settings"]
-            if str(length) in measured(self.results, name, "accuracy")[0]
-        }
-
     def __repr__(self) -> str:
         names, task = list(self.results["settings"]), self._setting["task"]
         width = max(map(len, names))
@@ -140,7 +125,7 @@ class Comparison:
         return "\n".join(lines)
 
     def _row(self, name: str, first: str, length: int) -> str:
-        found, task = self._accuracies(length), self._setting["task"]
+        found, task = by_setting(self.results, "accuracy", length), self._setting["task"]
         if name not in found:
             return "cannot read this length"
         row = f"accuracy {found[name].mean():.3f}"
@@ -155,13 +140,14 @@ class Comparison:
         return f"{row}  {gap.mean:+.3f} against {first} ({interval}): {gap.verdict}"
 
     def plot(self) -> Figure:
-        """A panel for each length: a bar to each mean accuracy, and a dot for each seed."""
-        lengths, height = self._setting["lengths"], 0.9 + 0.32 * len(self.results["settings"])
-        note = f"Each dot is a seed. {provenance(self.results)}"
-        figure, axes = panels(
-            self.results["question"], len(lengths), 1, 0.8 + height * len(lengths), note
-        )
-        for ax, length in zip(axes, lengths, strict=True):
-            bars(ax, self._accuracies(length))
-            ax.set_xlabel(f"accuracy at length {length:,}")
+        """For each length: each seed's accuracy, and the differences from the first scheme."""
+        results, lengths = self.results, self._setting["lengths"]
+        height = 0.8 + len(lengths) * (0.9 + 0.32 * len(results["settings"]))
+        note = f"Dots are seeds, and lines are 95% intervals. {provenance(results)}"
+        figure, axes = panels(results["question"], len(lengths), 2, height, note, sharey="row")
+        for left, right, length in zip(axes[::2], axes[1::2], lengths, strict=True):
+            if found := by_setting(results, "accuracy", length):
+                bars(left, found, top=1)
+                differences(right, results, list(found), next(iter(found)), "accuracy", length)
+            left.set_xlabel(f"accuracy at length {length:,}")
         return figure

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
+from ..arguments import Array
 from ..plot import style
 from .study import TUNING_SEED, Record, load_results, measured
 from .verdicts import compare, margin, scores
@@ -25,6 +26,9 @@ LOOKS = {
     "t5": ("T5, reach 128", "#56B4E9"),
     "t5, reach 16": ("T5, reach 16", "#332288"),
     "rope": ("RoPE", "#117733"),
+    "clipped-rope": ("clipped RoPE", "#44AA99"),
+    "learned": ("learned absolute", "#DDCC77"),
+    "shaw, rate 0.01": ("Shaw, rate 0.01", "#E69F00"),
     "alibi": ("ALiBi", "#999933"),
     "transformer-xl": ("Transformer-XL", "#AA4499"),
     "k=0": ("k = 0 (no positions)", style.NEITHER),
@@ -67,18 +71,37 @@ def band(
     ax.fill_between(x, values.min(0), values.max(0), color=line.get_color(), alpha=0.2, linewidth=0)
 
 
-def bars(ax: Axes, by_setting: Mapping[str, ArrayLike], form: str = "{:.3f}") -> None:
+def bars(
+    ax: Axes, by_setting: Mapping[str, ArrayLike], form: str = "{:.3f}", top: float = 0
+) -> None:
     """A row for each setting: a bar to its mean, a dot for each seed, and the mean in figures."""
-    top = style.largest(*by_setting.values())
+    top = top or style.largest(*by_setting.values())
     for y, (setting, seeds) in enumerate(by_setting.items()):
-        values = np.asarray(seeds)
+        if not (values := np.asarray(seeds)).size:
+            continue
         ax.barh(y, values.mean(), 0.7, color=colour(setting))
         spread = np.linspace(-0.3, 0.3, len(values) + 2)[1:-1]
         ax.scatter(values, y + spread, 9, "white", edgecolors="black", linewidths=0.5)
         ax.text(1.05 * top, y, form.format(values.mean()), va="center")
     ax.set_yticks(range(len(by_setting)), map(label, by_setting))
     ax.tick_params("y", length=0)
-    ax.set(xlim=(0, 1.3 * top), ylim=(len(by_setting) - 0.5, -0.5))
+    ax.set(xlim=(0, 1.4 * top), ylim=(len(by_setting) - 0.5, -0.5))
+
+
+def cells(ax: Axes, values: Array, top: float, **font: Any) -> None:
+    """A grid of whole numbers from 0 to `top`, darker as they rise. NaN is left grey."""
+    ax.imshow(
+        values,
+        plt.get_cmap("Purples").with_extremes(bad=style.MASKED),
+        aspect="auto",
+        vmin=0,
+        vmax=top,
+    )
+    for (y, x), value in np.ndenumerate(values):
+        if np.isfinite(value):
+            ink = "white" if value > 0.55 * top else "black"
+            ax.text(x, y, f"{value:.0f}", color=ink, ha="center", va="center", **font)
+    ax.tick_params(length=0)
 
 
 def against(
@@ -92,19 +115,24 @@ def against(
     bars(left, {s: scores(results, s, *measure) for s in settings}, f"{{:.{digits}f}}")
     left.set_xlabel(unit)
 
-    right.axvspan(-equal, equal, color="#CFE8DC", linewidth=0)
-    right.axvline(0, color="black", linewidth=0.8)
+    differences(right, results, settings, baseline, *measure)
+    return figure
+
+
+def differences(
+    ax: Axes, results: Record, settings: list[str], baseline: str, *measure: str | int
+) -> None:
+    """A row for each setting: its difference from `baseline`, a 95% interval, and the verdict."""
+    ax.axvspan(-margin(*measure), margin(*measure), color="#CFE8DC", linewidth=0)
+    ax.axvline(0, color="black", linewidth=0.8)
     for y, setting in enumerate(settings):
         if setting != baseline:
             difference, ink = compare(results, setting, baseline, *measure), colour(setting)
-            right.hlines(y, difference.low, difference.high, ink, linewidth=2)
-            right.plot(difference.mean, y, "o", color=ink, markersize=5)
-            right.text(
-                1.02, y, difference.verdict, va="center", transform=right.get_yaxis_transform()
-            )
-    right.set_xlabel(f"difference from {label(baseline)}")
-    right.tick_params("y", length=0)
-    return figure
+            ax.hlines(y, difference.low, difference.high, ink, linewidth=2)
+            ax.plot(difference.mean, y, "o", color=ink, markersize=5)
+            ax.text(1.02, y, difference.verdict, va="center", transform=ax.get_yaxis_transform())
+    ax.set_xlabel(f"difference from {label(baseline)}")
+    ax.tick_params("y", length=0)
 
 
 def provenance(results: Record) -> str:

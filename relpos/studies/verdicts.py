@@ -10,7 +10,8 @@ from ..arguments import Array
 from .study import Record, measured
 
 # Two settings count as equal if they are shown to differ by less than this.
-BLEU_MARGIN, ACCURACY_MARGIN = 1.0, 0.02
+BLEU_MARGIN, BITS_MARGIN, ACCURACY_MARGIN = 1.0, 0.05, 0.02
+SOLVED = 0.95  # the accuracy from which a puzzle counts as solved
 
 
 class Difference(NamedTuple):
@@ -20,16 +21,15 @@ class Difference(NamedTuple):
     low: float
     high: float
     margin: float
+    lower_is_better: bool = False
 
     @property
     def verdict(self) -> str:
         """One of "equal" (to within the margin), "better", "worse" and "inconclusive"."""
         if -self.margin < self.low and self.high < self.margin:
             return "equal"
-        if self.low > 0:
-            return "better"
-        if self.high < 0:
-            return "worse"
+        if self.low > 0 or self.high < 0:
+            return "better" if (self.high < 0) == self.lower_is_better else "worse"
         return "inconclusive"
 
 
@@ -44,16 +44,32 @@ def scores(results: Record, setting: str, *measure: str | int) -> Array:
     return numbers
 
 
+def by_setting(results: Record, measure: str, length: int) -> dict[str, Array]:
+    """The `scores` of each setting that can read this length."""
+    return {
+        setting: scores(results, setting, measure, length)
+        for setting in results["settings"]
+        if str(length) in measured(results, setting, measure)[0]
+    }
+
+
 def compare(
-    results: Record, setting: str, baseline: str, *measure: str | int, level: float = 0.95
+    results: Record, setting: str, baseline: str = "", *measure: str | int, level: float = 0.95
 ) -> Difference:
     """The scores of `setting` minus those of `baseline`."""
+    if not isinstance(results, dict) or not baseline or not measure:
+        raise TypeError(
+            'call it as compare(results, "rope", "shaw", "accuracy", 32), with the results of '
+            "load_results, or of compare_schemes for schemes of your own"
+        )
     a, b = scores(results, setting, *measure), scores(results, baseline, *measure)
-    return welch(a, b, margin(*measure), level)
+    difference = welch(a, b, margin(*measure), level)
+    return difference._replace(lower_is_better=str(measure[0]).endswith("bits"))
 
 
 def margin(*measure: str | int) -> float:
-    return BLEU_MARGIN if str(measure[0]).endswith("bleu") else ACCURACY_MARGIN
+    unit = str(measure[0]).rpartition("_")[2]
+    return {"bleu": BLEU_MARGIN, "bits": BITS_MARGIN}.get(unit, ACCURACY_MARGIN)
 
 
 def welch(a: ArrayLike, b: ArrayLike, margin: float, level: float = 0.95) -> Difference:

@@ -13,6 +13,7 @@ from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
@@ -82,15 +83,21 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
+def attempt(run: Callable[..., Record], options: Record) -> Record:
+    """Only a run that tunes may diverge: then the search has found a rate that is too high."""
+    try:
+        with np.errstate(over="ignore", invalid="ignore"):
+            return run(**options)
+    except NotFinite:
+        if "rate" not in options or options["seed"] != TUNING_SEED:
+            raise
+        return {"validation_loss": None}
+
+
 def _run(run: Callable[..., Record], options: Record, path: Path) -> None:
     started = time.process_time()
     with threadpool_limits(1):
-        try:
-            numbers = run(**options)
-        except NotFinite:
-            if "rate" not in options or options["seed"] != TUNING_SEED:
-                raise
-            numbers = {"validation_loss": None}  # the search has only found a rate that is too high
+        numbers = attempt(run, options)
     numbers["seconds"] = round(time.process_time() - started, 1)
     # Too high a rate may give NaN or infinity, which JSON lacks. They become null.
     numbers = json.loads(json.dumps(numbers), parse_constant=lambda _: None)
