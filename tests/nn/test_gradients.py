@@ -123,18 +123,18 @@ def test_the_character_model(rng, positions):
     check_model(model, *rng.integers(-1, 3, size=(2, 2, 5)))  # -1 is hidden, or has no answer
 
 
-def test_the_pointer(rng):
+def test_the_pointer_with_dropout(rng):
     words, links = (
         np.array([[1, 2, 3, 2], [3, 1, 2, 0]]),
         np.array([[0, 0, 1, 0], [0, 1, 1, 3], [1, 0, 2, 1]]),
     )
-    check_model(Pointer(4, 2, TINY, True, rng), words, links)
+    check_model(Pointer(4, 2, replace(TINY, dropout=0.2), True, rng), words, links)
 
 
 @pytest.mark.parametrize(
     "positions", ["shaw", "sinusoidal", "learned", "t5", "rope", "alibi", "transformer-xl"]
 )
-def test_the_translator_with_dropout_and_padding(rng, positions):
-    config = replace(TINY, positions=positions, layers=1 + (positions == "shaw"), dropout=0.2)
+def test_the_translator_with_padding(rng, positions):
+    config = replace(TINY, positions=positions, layers=1 + (positions == "shaw"))
     model = Translator(6, config, rng)
     check_model(model, padded([[3, 4, 5, 3], [5]]), padded([[4], [5, 3, 3]]))

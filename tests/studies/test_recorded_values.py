@@ -96,8 +96,7 @@ def test_the_translators_picture(data, monkeypatch):  # noqa: F811
 
     monkeypatch.setattr(translation, "fit", lambda model, *_: planted.update(plant(model)))
     monkeypatch.setattr(translation.Translator, "logits", traced)
-    for search in ("beam_search", "greedy"):
-        monkeypatch.setattr(translation, search, lambda *_: [[5, 6, 7]])
+    monkeypatch.setattr(translation, "beam_search", lambda *_: [[5, 6, 7]])
     options = translation.STUDY.settings["shaw"] | {"subwords": 30}
     picture = translation.run(1, 0.01, **options)["picture"]
 

@@ -37,8 +37,8 @@ def tiny_data(tmp_path, monkeypatch):
         character_training, "standard_library_english", lambda: "a small text. " * 200
     )
     monkeypatch.setattr(step_cost, "STEPS_A_TURN", 1)
-    for search in ("beam_search", "greedy"):  # slow when untrained; test_translator.py has them
-        monkeypatch.setattr(translation, search, lambda _, source: source.tolist())
+    # The search is slow when untrained, and test_translator.py has it.
+    monkeypatch.setattr(translation, "beam_search", lambda _, source, beam: source.tolist())
     return tmp_path
 
 

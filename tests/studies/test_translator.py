@@ -17,7 +17,6 @@ from relpos.studies.translation.translator import (
     Drafts,
     Translator,
     beam_search,
-    greedy,
     padded,
 )
 
@@ -53,15 +52,18 @@ def test_padding_and_batch_mates_change_nothing(positions):
         model.logits(padded([s]), padded([t]))[0] for s, t in zip(SOURCES, targets, strict=True)
     ]
     assert_allclose(model.logits(padded(SOURCES), padded(targets))[0], np.vstack(alone), atol=1e-12)
-    for search in (greedy, beam_search):
-        assert search(model, padded(SOURCES)) == [search(model, padded([s]))[0] for s in SOURCES]
+    for beam in (1, 4):
+        one_by_one = [beam_search(model, padded([s]), beam)[0] for s in SOURCES]
+        assert beam_search(model, padded(SOURCES), beam) == one_by_one
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_beam_of_one_is_greedy(seed):
     model = random_model(seed=seed)
-    results = greedy(model, padded(SOURCES))
-    assert beam_search(model, padded(SOURCES), beam=1) == results
+    results = beam_search(model, padded(SOURCES), beam=1)
+    for source, result in zip(SOURCES, results, strict=True):
+        logits, _ = model.logits(padded([source]), padded([result]))
+        assert (END + logits[:-1, END:].argmax(axis=1)).tolist() == result
     assert not {PAD, START, END} & {token for result in results for token in result}
 
 

@@ -21,9 +21,10 @@ from ..drawing import against, corpus, panels
 from ..study import REPORTED_SEEDS, Record, Study, rounded
 from ..verdicts import compare
 from .parallel_text import SPLITS, learn_subwords, multi30k, read_pairs
-from .translator import PAD, Translator, beam_search, greedy, padded
+from .translator import PAD, Translator, beam_search, padded
 
 Pairs = list[tuple[str, str]]
+BEAM = 4
 
 
 def run(seed: int, rate: float, epochs: int, batch: int, subwords: int, **config: Any) -> Record:
@@ -40,9 +41,9 @@ def run(seed: int, rate: float, epochs: int, batch: int, subwords: int, **config
         tokens.append(np.sum(target != PAD))
     numbers = {
         "validation_loss": rounded(np.average(losses, weights=tokens), 4),  # without smoothing
-        "validation_bleu": _bleu(model, pieces, validation, beam_search),
-        "bleu": _bleu(model, pieces, test, beam_search),
-        "greedy_bleu": _bleu(model, pieces, test, greedy),
+        "validation_bleu": _bleu(model, pieces, validation, BEAM),
+        "bleu": _bleu(model, pieces, test, BEAM),
+        "greedy_bleu": _bleu(model, pieces, test, beam=1),
     }
     if seed == REPORTED_SEEDS[0] and config == _SHAW:
         numbers["picture"] = _picture(model, pieces, validation)
@@ -67,12 +68,13 @@ def _batches(
     ]
 
 
-def _bleu(model: Translator, pieces: Any, pairs: Pairs, search: Any) -> float:
+def _bleu(model: Translator, pieces: Any, pairs: Pairs, beam: int) -> float:
     sources = [pieces.encode(source) for source, _ in pairs]
     outputs: list[str] = []
     references = []
     for batch in similar_lengths([len(source) for source in sources], 64):
-        outputs += map(pieces.decode, search(model, padded([sources[i] for i in batch])))
+        found = beam_search(model, padded([sources[i] for i in batch]), beam)
+        outputs += map(pieces.decode, found)
         references += [pairs[i][1] for i in batch]
     bleu = require("sacrebleu", "studies").BLEU(tokenize="none", force=True)  # it comes tokenised
     return round(float(bleu.corpus_score(outputs, [references]).score), 2)

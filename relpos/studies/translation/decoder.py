@@ -12,7 +12,7 @@ from numpy.random import Generator
 from ...arguments import Array
 from ...nn import schemes
 from ...nn.config import Config
-from ...nn.layers import FeedForward, LayerNorm, dropout
+from ...nn.layers import FeedForward, LayerNorm
 from ...nn.multihead import Attention, Past, Trace
 from ...nn.schemes.interface import NoPositions
 
@@ -31,16 +31,9 @@ class DecoderBlock:
         self.cross = Attention(config, NoPositions, rng)  # two sentences have no offset
         self.feed_forward_norm = LayerNorm(config.width)
         self.feed_forward = FeedForward(config.width, config.feed_forward, rng)
-        self.dropout = config.dropout
 
     def __call__(
-        self,
-        x: Array,
-        memory: Array,
-        mask: Array,
-        rng: Generator | None,
-        past: BlockPast | None,
-        trace: Trace | None,
+        self, x: Array, memory: Array, mask: Array, past: BlockPast | None, trace: Trace | None
     ) -> tuple[Array, Backward]:
         own_past, cross_past = past or (None, None)
         if cross_past is not None:
@@ -48,27 +41,24 @@ class DecoderBlock:
 
         normal, norm_1_backward = self.attention_norm(x)
         attended, attention_backward = self.attention(normal, normal, None, own_past, trace)
-        attended, dropout_1_backward = dropout(attended, self.dropout, rng)
         x = x + attended
 
         normal, norm_2_backward = self.cross_norm(x)
         recalled, cross_backward = self.cross(normal, memory, mask, cross_past, trace)
-        recalled, dropout_2_backward = dropout(recalled, self.dropout, rng)
         x = x + recalled
 
         normal, norm_3_backward = self.feed_forward_norm(x)
         fed, feed_forward_backward = self.feed_forward(normal)
-        fed, dropout_3_backward = dropout(fed, self.dropout, rng)
         x = x + fed
 
         def backward(d_x: Array) -> tuple[Array, Array]:
-            d_normal = feed_forward_backward(dropout_3_backward(d_x))
+            d_normal = feed_forward_backward(d_x)
             d_x = d_x + norm_3_backward(d_normal)
 
-            d_normal, d_memory = cross_backward(dropout_2_backward(d_x))
+            d_normal, d_memory = cross_backward(d_x)
             d_x = d_x + norm_2_backward(d_normal)
 
-            d_as_query, d_as_source = attention_backward(dropout_1_backward(d_x))
+            d_as_query, d_as_source = attention_backward(d_x)
             d_x = d_x + norm_1_backward(d_as_query + d_as_source)
             return d_x, d_memory
 
@@ -87,16 +77,14 @@ class Decoder:
         x: Array,
         memory: Array,
         mask: Array,
-        rng: Generator | None = None,
         past: list[BlockPast] | None = None,  # with this, `x` is only the tokens that are new
         trace: Trace | None = None,
     ) -> tuple[Array, Backward]:
         if self.add_positions:
             x, positions_backward = self.add_positions(x, past[0][0].n if past else 0)
-        x, dropout_backward = dropout(x, self.config.dropout, rng)
         block_backwards = []
         for number, block in enumerate(self.blocks):
-            x, block_backward = block(x, memory, mask, rng, past[number] if past else None, trace)
+            x, block_backward = block(x, memory, mask, past[number] if past else None, trace)
             block_backwards.append(block_backward)
         out, norm_backward = self.norm(x)
 
@@ -105,7 +93,6 @@ class Decoder:
             for block_backward in reversed(block_backwards):
                 d_x, d_memory_in_block = block_backward(d_x)
                 d_memory += d_memory_in_block
-            d_x = dropout_backward(d_x)
             return positions_backward(d_x) if self.add_positions else d_x, d_memory
 
         return out, backward

@@ -17,30 +17,24 @@ from ...nn.multihead import Trace
 from .decoder import Decoder
 
 PAD, START, END = 0, 1, 2
+SMOOTHING = 0.1
 
 
 class Translator:
     """Sentences are rows of tokens: the words, then `END`, then `PAD` to the batch's length."""
 
-    def __init__(
-        self, vocabulary: int, config: Config, rng: Generator, smoothing: float = 0.1
-    ) -> None:
-        self.smoothing = smoothing
+    def __init__(self, vocabulary: int, config: Config, rng: Generator) -> None:
         self.embedding = Embedding(vocabulary, config.width, rng)
         self.encoder, self.decoder = Encoder(config, rng), Decoder(config, rng)
 
     def logits(
-        self,
-        source: Array,
-        target: Array,
-        rng: Generator | None = None,
-        trace: Trace | None = None,
+        self, source: Array, target: Array, trace: Trace | None = None
     ) -> tuple[Array, Callable[[Array], None]]:
         """Score every word for each real token of `target`, given the true tokens before it."""
         x, source_backward = self.embedding(source)
-        memory, encoder_backward = self.encoder(x, source != PAD, rng, trace)
+        memory, encoder_backward = self.encoder(x, source != PAD, trace=trace)
         x, previous_backward = self.embedding(np.insert(target[:, :-1], 0, START, axis=1))
-        x, decoder_backward = self.decoder(x, memory, source != PAD, rng, trace=trace)
+        x, decoder_backward = self.decoder(x, memory, source != PAD, trace=trace)
         logits, logits_backward = self.embedding.logits(x[target != PAD])
 
         def backward(d_logits: Array) -> None:
@@ -55,9 +49,9 @@ class Translator:
     def loss(
         self, source: Array, target: Array, rng: Generator | None = None
     ) -> tuple[Array, Callable[[], None]]:
-        """Return the loss, and a function that adds its gradient to the parameters."""
-        logits, backward = self.logits(source, target, rng)
-        loss, d_logits = cross_entropy(logits, target[target != PAD], self.smoothing)
+        """Return the loss, and a function that adds its gradient. It has no dropout, so no `rng`."""
+        logits, backward = self.logits(source, target)
+        loss, d_logits = cross_entropy(logits, target[target != PAD], SMOOTHING)
         return loss, lambda: backward(d_logits)
 
 
@@ -100,29 +94,14 @@ class Drafts:
             past.key, past.value = past.key[parents], past.value[parents]
 
 
-def greedy(model: Translator, source: Array) -> list[list[int]]:
-    """Take the likeliest token at each step."""
-    drafts, unfinished = Drafts(model, source), np.arange(len(source))
-    results: list[list[int]] = [[] for _ in source]
-    while len(unfinished):
-        tokens = drafts.log_probabilities().argmax(axis=1)
-        for row in np.flatnonzero(tokens == END):
-            results[unfinished[row]] = drafts.tokens[row, 1:].tolist()
-        going = np.flatnonzero(tokens != END)
-        drafts.extend(going, tokens[going])
-        unfinished = unfinished[going]
-    return results
-
-
 def beam_search(
     model: Translator, source: Array, beam: int = 4, penalty: float = 0.6
 ) -> list[list[int]]:
     """Keep each sentence's `beam` likeliest translations; one that ends keeps its place.
 
-    The winner has the highest log-probability over ``((5 + length) / 6) ** penalty``.
+    The winner has the highest log-probability over ``((5 + length) / 6) ** penalty``. A beam
+    of 1 is greedy search.
     """
-    if beam < 1:
-        raise ValueError(f"beam must be at least 1, got {beam}")
     drafts = Drafts(model, source)
     sentences, totals = np.arange(len(source)), np.zeros(len(source))  # for each unfinished one
     finished: list[list[tuple[float, list[int]]]] = [[] for _ in source]
