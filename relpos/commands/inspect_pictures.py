@@ -13,8 +13,8 @@ from .. import plot
 from ..arguments import Array
 from ..checkpoints.record import Tables
 from ..plot import style
+from ..plot.style import TABLE_COLOURS, TABLE_NAMES
 
-LOOKS = {"a_k": ("$a^K$", style.A_K), "a_v": ("$a^V$", style.A_V), "bias": ("bias", style.BOTH)}
 FURTHEST_COMPARED = 512  # the similarities of n rows take n * n numbers
 MOST_PANELS = 128
 
@@ -49,7 +49,8 @@ def _similarity(ax: Axes, layer: Tables, name: str, table: Array) -> None:
 
 def _norms(ax: Axes, layer: Tables, name: str, table: Array) -> None:
     left, right = layer.max_distance
-    ax.plot(range(-left, right + 1), np.linalg.norm(table, axis=1), ".-", color=LOOKS[name][1])
+    lengths = np.linalg.norm(table, axis=1)
+    ax.plot(range(-left, right + 1), lengths, ".-", color=TABLE_COLOURS[name])
     style.offset_ticks(ax.xaxis, left, right, layer.beyond == "clip", most=5)
     ax.set(xlabel=style.OFFSET, ylabel="length of the row", ylim=(0, None))
 
@@ -58,7 +59,7 @@ def _grid(
     layers: list[Tables], draw: Callable[[Axes, Tables, str, Array], None], title: str
 ) -> Figure:
     """A panel for each table: every a^K, then every a^V. The notes stand under them."""
-    tables = [(layer, name) for name in LOOKS for layer in layers if name in layer.matrices()]
+    tables = [(x, name) for name in TABLE_NAMES for x in layers if name in x.matrices()]
     if len(tables) > MOST_PANELS:
         raise ValueError(f"only {MOST_PANELS} tables can be drawn; choose some with --a-k or --a-v")
     columns = len(tables) if len(tables) <= 4 else min(len(layers), 6)
@@ -71,7 +72,7 @@ def _grid(
     figure.supxlabel("\n".join(lines), fontsize="small", parse_math=False)
     for number, (layer, name) in enumerate(tables, 1):
         ax = figure.add_subplot(rows, columns, number)
-        symbol, colour = LOOKS[name]
+        symbol, colour = TABLE_NAMES[name], TABLE_COLOURS[name]
         ax.set_title(f"{_short_name(layer, layers)}: {symbol}", color=colour, fontsize="medium")
         draw(ax, layer, name, layer.matrices()[name])
     return figure

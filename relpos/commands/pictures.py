@@ -13,12 +13,11 @@ from ..files import replacing
 from ..nn.readout import seen_weights
 from ..plot import style
 from ..plot.explorer import Page
+from ..plot.style import TABLE_COLOURS, TABLE_NAMES
 from ..plot.tables import row_lines
 from ..studies.study import Record
 
 UNDATED = {".svg": {"Date": None}, ".pdf": {"CreationDate": None}, ".png": {"Software": None}}
-NAMES = {"a_k": "$a^K$", "a_v": "$a^V$", "bias": "bias"}
-COLOURS = {"a_k": style.A_K, "a_v": style.A_V, "bias": style.BOTH}
 EFFECTS = {  # each table, the measure of what it does, and that panel's title and axis
     "a_k": ("position_term", "what $a^K$ adds to a score", "mean query · $a^K$, scaled, centred"),
     "a_v": ("row_weights", "how much each $a^V$ row is used", "mean weight"),
@@ -39,7 +38,7 @@ def positions(layers: Sequence[Record], title: str, causal: bool) -> Figure:
         else:
             _by_offset(row, layer, f"layer {number}", causal)
     panels[0, min(1, columns - 1)].legend(frameon=False, fontsize="small")
-    title = title.replace("a^K", NAMES["a_k"]).replace("a^V", NAMES["a_v"])
+    title = title.replace("a^K", TABLE_NAMES["a_k"]).replace("a^V", TABLE_NAMES["a_v"])
     figure.suptitle(title, fontsize="x-large")
     if causal:
         figure.supxlabel("The model is causal, so it uses no offset above 0", fontsize="small")
@@ -57,9 +56,9 @@ def _tables_and_effects(
         right = 0 if causal else left
         table, effect = layer[name][: left + right + 1], layer[measure][:, : left + right + 1]
         plot.table(table, max_distance=(left, right), ax=row[2 * at], vmax=top)
-        row[2 * at].set_title(f"{label}: {NAMES[name]}", color=COLOURS[name])
+        row[2 * at].set_title(f"{label}: {TABLE_NAMES[name]}", color=TABLE_COLOURS[name])
         ax = row_lines(row[2 * at + 1], effect, left, right)
-        ax.set_title(title, color=COLOURS[name])
+        ax.set_title(title, color=TABLE_COLOURS[name])
         ax.set_ylabel(unit)
 
 

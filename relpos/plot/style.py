@@ -17,6 +17,8 @@ from ..arguments import Array
 
 # From Okabe and Ito's palette, which stays distinct under colour blindness.
 CONTENT, A_K, A_V, BOTH, NEITHER = "#009E73", "#0072B2", "#D55E00", "#444444", "#999999"
+TABLE_NAMES = {"a_k": "$a^K$", "a_v": "$a^V$", "bias": "bias"}
+TABLE_COLOURS = {"a_k": A_K, "a_v": A_V, "bias": BOTH}
 OTHERS = ["#CC79A7", "#E69F00", "#56B4E9"]
 # For heads, which stand for no concept: colours from Paul Tol's muted palette.
 LINES = ["#332288", "#88CCEE", "#DDCC77", "#AA4499", "#117733", "#CC6677", "#44AA99", "#882255"]

@@ -52,14 +52,18 @@ def table_similarity(
     """
     values = checked("table", table, "(rows, d)", 2).astype(float)
     left, right = window(max_distance, len(values))
-    norms = np.linalg.norm(values, axis=1, keepdims=True)
-    directions = values / np.where(norms == 0, np.nan, norms)
-    cosines = directions @ directions.T
-    return similarity(cosines, left, right, axes(ax), clipped, colorbar, **keywords)
+    return similarity(cosines(values), left, right, axes(ax), clipped, colorbar, **keywords)
+
+
+def cosines(table: Array) -> Array:
+    """Between each two rows; NaN for a row of zeros."""
+    norms = np.linalg.norm(table, axis=1, keepdims=True)
+    directions: Array = table / np.where(norms == 0, np.nan, norms)
+    return directions @ directions.T
 
 
 def similarity(
-    cosines: Array,
+    values: Array,
     left: int,
     right: int,
     ax: Axes,
@@ -70,7 +74,7 @@ def similarity(
 ) -> Axes:
     """Draw cosines that are already worked out."""
     keywords.setdefault("vmax", 1)
-    image = heat_map(ax, cosines, signed=True, **keywords)
+    image = heat_map(ax, values, signed=True, **keywords)
     for axis in (ax.xaxis, ax.yaxis):
         offset_ticks(axis, left, right, clipped, shift=left, most=most)
     ax.set(xlabel=OFFSET, ylabel=OFFSET)

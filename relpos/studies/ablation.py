@@ -5,17 +5,13 @@ from matplotlib.figure import Figure
 from ..nn.tasks import LENGTH
 from . import characters
 from .drawing import against, signed
-from .study import REPORTED_SEEDS, Record, Study
+from .study import Record
 from .verdicts import compare
 
-STUDY = Study(
+STUDY = characters.study(
     "ablation",
     "Is a^V needed?",
-    characters.run,
     {p: characters.setting(positions=p) for p in ("shaw", "key-only", "value-only", "none")},
-    data_hash=characters.data_hash,
-    seeds=REPORTED_SEEDS,
-    rates=characters.RATES,
 )
 
 

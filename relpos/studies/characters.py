@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from ..nn.character_training import STEPS, configure, learn, texts
 from ..nn.characters import CharacterModel
 from ..nn.tasks import baseline, exam, split
 from ..text import standard_library_english
-from .study import Record, rounded
+from .study import REPORTED_SEEDS, Record, Study, rounded
 
 RATES = (3e-4, 1e-3, 3e-3, 1e-2, 3e-2, 1e-1)
 
@@ -53,6 +53,16 @@ def measure(model: CharacterModel, lengths: Sequence[int], prefix: str = "") -> 
 
 def data_hash() -> str:
     return hashlib.sha256(standard_library_english().encode()).hexdigest()
+
+
+def study(
+    name: str,
+    question: str,
+    settings: dict[str, Record],
+    run: Callable[..., Record] = run,
+    rates: tuple[float, ...] = RATES,
+) -> Study:
+    return Study(name, question, run, settings, data_hash, REPORTED_SEEDS, rates)
 
 
 def setting(**changes: Any) -> Record:

@@ -7,17 +7,15 @@ from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from ..arguments import Array
 from ..checkpoints.record import Tables
 from ..checkpoints.tables import read_tables
 from ..plot import style
-from ..plot.tables import similarity
+from ..plot.tables import cosines, similarity
 from ..vectorised import softmax
 from .drawing import panels
 from .study import Record, Study, measured, rounded
 
 PIPER = "rhasspy/piper-voices/en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
-NAMES = {"a_k": "$a^K$", "a_v": "$a^V$"}
 NEAR = 12  # offsets over which a bias is turned into weights
 
 
@@ -29,13 +27,6 @@ def run(seed: int, source: str, most_layers: int) -> Record:
         "tables_sha256": hashlib.sha256(tables).hexdigest(),
         "layers": [{"number": int(i), **_describe(layers[i])} for i in chosen],
     }
-
-
-def cosines(table: Array) -> Array:
-    """Between each two rows; 0 for a row of zeros."""
-    norms = np.linalg.norm(table, axis=1, keepdims=True)
-    directions: Array = table / np.where(norms == 0, 1, norms)
-    return directions @ directions.T
 
 
 def _describe(layer: Tables) -> Record:
@@ -50,7 +41,7 @@ def _describe(layer: Tables) -> Record:
         return record | {"near_weights": rounded(softmax(near))}
     for name, table in layer.matrices().items():
         record[name] = {
-            "similarity": rounded(cosines(table), 2),
+            "similarity": rounded(np.nan_to_num(cosines(table)), 2),
             "norms": rounded(np.linalg.norm(table, axis=1)),
         }
     return record
@@ -75,7 +66,7 @@ def piper(results: Record) -> Figure:
     layers = measured(results, "piper", "layers")[0]
     k = layers[0]["max_distance"][0]
     mirrored = [(r, 2 * k - r) for r in range(2 * k + 1) if r != k]
-    tables = [(layer, name) for layer in layers for name in NAMES]
+    tables = [(layer, name) for layer in layers for name in ("a_k", "a_v")]
     alike = [np.mean([x[name]["similarity"][i][j] for i, j in mirrored]) for x, name in tables]
     most, least = (style.signed_text(f"{mean:.2f}") for mean in (max(alike), min(alike)))
     title = "Does Piper treat left and right alike?"
@@ -132,7 +123,7 @@ def _similarities(
         (left, right), clipped = layer["max_distance"], layer["beyond"] == "clip"
         values = np.array(layer[name]["similarity"])
         similarity(values, left, right, ax, clipped, False, most=5, numbered=False)
-        ax.set_title(f"layer {layer['number']}: {NAMES[name]}")
+        ax.set_title(f"layer {layer['number']}: {style.TABLE_NAMES[name]}")
         ax.label_outer()
         for i, j in corners:
             ax.add_patch(Rectangle((j - 0.5, i - 0.5), side, side, fill=False, color="gold", lw=2))

@@ -11,22 +11,18 @@ from ..nn.character_training import STEPS
 from ..nn.tasks import LENGTH
 from . import characters
 from .drawing import bars, panels, provenance
-from .study import REPORTED_SEEDS, Record, Study
+from .study import Record
 from .verdicts import scores
 
-STUDY = Study(
+STUDY = characters.study(
     "clipping",
     "How large must k be?",
-    characters.run,
     {
         **{f"k={k}": characters.setting(max_distance=k) for k in (0, 1, 2, 4, 8, 16)},
         "k=1, zero beyond": characters.setting(max_distance=1, zero_beyond=True),
         "k=1, 6 layers": characters.setting(max_distance=1, layers=6),
         "k=1, 3x steps": characters.setting(max_distance=1, steps=3 * STEPS),
     },
-    data_hash=characters.data_hash,
-    seeds=REPORTED_SEEDS,
-    rates=characters.RATES,
 )
 
 

@@ -90,13 +90,7 @@ def bars(
 
 def cells(ax: Axes, values: Array, top: float, **font: Any) -> None:
     """A grid of whole numbers from 0 to `top`, darker as they rise. NaN is left grey."""
-    ax.imshow(
-        values,
-        plt.get_cmap("Purples").with_extremes(bad=style.MASKED),
-        aspect="auto",
-        vmin=0,
-        vmax=top,
-    )
+    style.heat_map(ax, values, signed=False, numbered=False, vmax=top, aspect="auto")
     for (y, x), value in np.ndenumerate(values):
         if np.isfinite(value):
             ink = "white" if value > 0.55 * top else "black"

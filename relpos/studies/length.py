@@ -9,7 +9,7 @@ from ..nn.tasks import LENGTH
 from ..plot import style
 from . import characters
 from .drawing import band, bars, colour, label, panels, provenance
-from .study import REPORTED_SEEDS, Record, Study
+from .study import Record
 from .verdicts import scores
 
 # Sinusoids are slow to start. Every setting gets enough steps for them to have learned the task.
@@ -31,17 +31,13 @@ SCHEMES: dict[str, Record] = {
     "alibi": {"positions": "alibi"},
     "transformer-xl": {"positions": "transformer-xl"},
 }
-STUDY = Study(
+STUDY = characters.study(
     "length",
     "Does it carry to longer sequences?",
-    characters.run,
     {
         name: characters.setting(steps=STEPS, lengths=LENGTHS, **scheme)
         for name, scheme in SCHEMES.items()
     },
-    data_hash=characters.data_hash,
-    seeds=REPORTED_SEEDS,
-    rates=characters.RATES,
 )
 
 

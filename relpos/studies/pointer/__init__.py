@@ -183,11 +183,8 @@ def sentences(results: Record) -> Figure:
     for ax, runs in zip(axes, examples, strict=True):
         words, verb, role = (runs[0][name] for name in ("words", "verb", "role"))
         mean = {x: np.mean([run[x] for run in runs], 0) for x in ("content", "position", "weights")}
-        at, chosen, preferred = (
-            np.arange(len(words)),
-            mean["weights"].argmax(),
-            mean["position"].argmax(),
-        )
+        chosen, preferred = mean["weights"].argmax(), mean["position"].argmax()
+        at = np.arange(len(words))
         overruled += chosen != preferred
         for term, ink, shift in [("content", style.CONTENT, -0.2), ("position", style.A_K, 0.2)]:
             centred = mean[term] - mean[term].mean()  # the softmax ignores a constant

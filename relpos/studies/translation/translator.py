@@ -49,7 +49,7 @@ class Translator:
     def loss(
         self, source: Array, target: Array, rng: Generator | None = None
     ) -> tuple[Array, Callable[[], None]]:
-        """Return the loss, and a function that adds its gradient. It has no dropout, so no `rng`."""
+        """Return the loss, and a function that adds its gradient. It makes no use of `rng`."""
         logits, backward = self.logits(source, target)
         loss, d_logits = cross_entropy(logits, target[target != PAD], SMOOTHING)
         return loss, lambda: backward(d_logits)
