@@ -21,16 +21,25 @@ class Difference(NamedTuple):
     low: float
     high: float
     margin: float
-    lower_is_better: bool = False
 
     @property
     def verdict(self) -> str:
         """One of "equal" (to within the margin), "better", "worse" and "inconclusive"."""
         if -self.margin < self.low and self.high < self.margin:
             return "equal"
-        if self.low > 0 or self.high < 0:
-            return "better" if (self.high < 0) == self.lower_is_better else "worse"
+        if self.low > 0:
+            return "better"
+        if self.high < 0:
+            return "worse"
         return "inconclusive"
+
+
+class LossDifference(Difference):
+    """In a measure that is better when it is lower."""
+
+    @property
+    def verdict(self) -> str:
+        return Difference(-self.mean, -self.high, -self.low, self.margin).verdict
 
 
 def scores(results: Record, setting: str, *measure: str | int) -> Array:
@@ -64,7 +73,7 @@ def compare(
         )
     a, b = scores(results, setting, *measure), scores(results, baseline, *measure)
     difference = welch(a, b, margin(*measure), level)
-    return difference._replace(lower_is_better=str(measure[0]).endswith("bits"))
+    return LossDifference(*difference) if str(measure[0]).endswith("bits") else difference
 
 
 def margin(*measure: str | int) -> float:
