@@ -19,6 +19,8 @@ RANDOM = (
     "turn dropout off, or give it the same seed on every call"
 )
 Index = tuple[int, ...]
+Arrays = dict[str, Array]
+Forward = Callable[..., tuple[Any, Any]]
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,7 +40,7 @@ class GradientReport:
 
 
 def gradcheck(
-    forward: Callable[..., tuple[Any, Any]],
+    forward: Forward,
     backward: Callable[[Array, Any], Any],
     inputs: Mapping[str, ArrayLike],
     *,
@@ -114,12 +116,7 @@ def gradcheck(
 
 
 def numerical_gradient(
-    forward: Callable[..., tuple[Any, Any]],
-    arrays: dict[str, Array],
-    name: str,
-    d_out: Array,
-    method: str,
-    step: float,
+    forward: Forward, arrays: Arrays, name: str, d_out: Array, method: str, step: float
 ) -> Array:
     """Nudge each entry of one input in turn, and watch ``sum(d_out * out)``."""
     dtype = np.complex128 if method == "complex" else np.float64
@@ -144,7 +141,16 @@ def numerical_gradient(
     return gradient
 
 
-def _is_random(forward: Callable[..., Any], arrays: dict[str, Array], out: Array) -> bool:
+def dense(name: str, gradient: Any) -> Array:
+    """Read a gradient. TensorFlow gives a table's as `IndexedSlices`, with repeated rows."""
+    if not hasattr(gradient, "dense_shape"):
+        return numbers(name, gradient)
+    table = np.zeros(np.asarray(gradient.dense_shape))
+    np.add.at(table, np.asarray(gradient.indices), numbers(name, gradient.values))
+    return table
+
+
+def _is_random(forward: Forward, arrays: Arrays, out: Array) -> bool:
     """Several calls, because light dropout on a small input often drops nothing."""
     again = (_call(forward, arrays, np.float64)[0] for _ in range(30))
     limit = ROUNDING * _largest(out)
@@ -152,13 +158,7 @@ def _is_random(forward: Callable[..., Any], arrays: dict[str, Array], out: Array
 
 
 def _kink(
-    forward: Callable[..., Any],
-    arrays: dict[str, Array],
-    name: str,
-    d_out: Array,
-    step: float,
-    at: Index,
-    gap: float,
+    forward: Forward, arrays: Arrays, name: str, d_out: Array, step: float, at: Index, gap: float
 ) -> str:
     """Describe the kink at this entry, if it has one that is large enough to cause this gap.
 
@@ -188,7 +188,7 @@ def _kink(
     return ""
 
 
-def _call(forward: Callable[..., Any], arrays: dict[str, Array], dtype: Any) -> tuple[Array, Any]:
+def _call(forward: Forward, arrays: Arrays, dtype: Any) -> tuple[Array, Any]:
     """Call `forward` on copies, so that it may change its arguments."""
     result = forward(**{name: array.astype(dtype) for name, array in arrays.items()})
     if not isinstance(result, tuple) or len(result) != 2:
@@ -197,7 +197,7 @@ def _call(forward: Callable[..., Any], arrays: dict[str, Array], dtype: Any) -> 
     if not np.can_cast(dtype, out.dtype):
         raise TypeError(
             f"forward returned {out.dtype} for {np.dtype(dtype)} inputs; "
-            "it must keep its input's dtype to be checked"
+            'it must keep its input\'s dtype (JAX needs jax.config.update("jax_enable_x64", True))'
         )
     return out, result[1]
 
@@ -213,7 +213,7 @@ def _compare(
     """Return the verdict on one gradient, its relative error, and the rest of its line."""
     if yours is None:
         return False, np.inf, "backward returned no gradient of this name"
-    yours = np.asarray(yours)
+    yours = dense("a gradient", yours)
     if yours.shape != numerical.shape:
         return False, np.inf, f"yours has shape {yours.shape}, the input {numerical.shape}"
     if not yours.size:
