@@ -1,8 +1,7 @@
 """Choose the inputs, called probes, that expose the mistakes of one head or of a layer."""
 
-from functools import cache
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +10,18 @@ from ..arguments import Array
 NAMES = ("query", "key", "value", "a_k", "a_v")
 GRADIENTS = tuple(f"d_{name}" for name in NAMES)
 LONG = 264  # past 256, where a fixed buffer, a block or an 8-bit index runs out
+
+Features = tuple[str, ...]  # what a probe for a layer has, of these:
+BATCH = "a batch"
+HEADS = "several heads"
+PER_HEAD = "tables that differ between heads"
+RIGHT_PADDING = "padding on the right"
+LEFT_PADDING = "padding on the left"
+CAUSAL = "a causal mask"
+ONE_CACHED = "a cached call of one query"
+SEVERAL_CACHED = "a cached call of several queries"
+MANY_TOKENS = f"{LONG} tokens"
+MAY_BE_REFUSED = {ONE_CACHED, SEVERAL_CACHED, MANY_TOKENS}
 
 
 class Probe(NamedTuple):
@@ -37,46 +48,31 @@ class Probe(NamedTuple):
 def probe(n: int, k: int, d: int, seed: int = 0, *, n_q: int = 0, d_v: int = 0) -> Probe:
     rng, n_q, d_v = np.random.default_rng([n, k, d, seed]), n_q or n, d_v or d
     shapes = [(n_q, d), (n, d), (n, d_v), (2 * k + 1, d), (2 * k + 1, d_v), (n_q, d_v)]
-    return Probe(*(rng.normal(size=shape).round(2) for shape in shapes))
+    return Probe(*(rng.normal(size=shape) for shape in shapes))
 
 
 def ordinary_probes() -> list[Probe]:
-    """With clipping and without, so that a failure on long sequences hides no other mistake."""
-    sizes = [(6, 2, 4), (7, 2, 3), (3, 2, 4), (4, 5, 2), (5, 1, 4), (9, 3, 8), (24, 6, 8)]
-    return [probe(*size) for size in [*sizes, (1, 1, 2)]]
+    """With clipping and without, so that a failure on long sequences hides no other mistake.
+
+    There are few, because JAX compiles each operation again for each new size. Two share their n,
+    which exposes an index that is kept for each length.
+    """
+    sizes = [(6, 2, 4), (4, 1, 6), (4, 5, 2), (7, 2, 3), (1, 1, 2), (3, 2, 4), (21, 6, 8)]
+    return [probe(*size) for size in sizes]
 
 
 def long_probe() -> Probe:
     return probe(LONG, 16, 4)
 
 
+def with_new(p: Any, *names: str) -> Any:
+    """The same probe, with other numbers in these arrays."""
+    return p._replace(**{name: np.cos(3 * getattr(p, name)) for name in names})
+
+
 def magnified(small: Probe) -> Probe:
     """The same, with scores too large for exp, though not for a mask of -10,000."""
     return small._replace(query=1500 * small.query)
-
-
-@cache
-def small_probes() -> list[Probe]:
-    """Probes of small whole numbers, smallest first; then the same with large scores."""
-    sizes = sorted(product(range(1, 6), (1, 2), (1, 2)), key=lambda size: (sum(size), size))
-    probes = [
-        Probe(*(np.clip(2 * array, -2, 2).round() + 0.0 for array in probe(*size, seed)))
-        for size in sizes
-        for seed in range(4)
-    ]
-    return [*probes, *map(magnified, probes)]
-
-
-BATCH = "a batch"
-HEADS = "several heads"
-PER_HEAD = "tables that differ between heads"
-RIGHT_PADDING = "padding on the right"
-LEFT_PADDING = "padding on the left"
-CAUSAL = "a causal mask"
-ONE_CACHED = "a cached call of one query"
-SEVERAL_CACHED = "a cached call of several queries"
-MANY_TOKENS = f"{LONG} tokens"
-Features = tuple[str, ...]
 
 
 class LayerProbe(NamedTuple):
@@ -113,9 +109,8 @@ def layer_probes(
     long = [*alone, together, together + order[-1]]
 
     probes = [_layer_probe(features, per_head, k) for features in short]
-    probes.append(
-        _layer_probe((BATCH, HEADS), per_head, k, heads=2)
-    )  # a swap of equal axes still runs
+    # A swap of two axes of equal size raises no error.
+    probes.append(_layer_probe((BATCH, HEADS), per_head, k, heads=2))
     return probes, [_layer_probe((*f, MANY_TOKENS), per_head, k) for f in dict.fromkeys(long)]
 
 

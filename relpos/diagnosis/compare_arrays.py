@@ -37,7 +37,9 @@ def relation(
         return f"is off by {gap:+.4g} in every entry"
     if len(yours) > 1 and yours.shape == yours.T.shape and close(yours, np.diag(np.diag(yours)), 0):
         return "is zero except on its diagonal, where j = i"
-    return _by_line(yours, right, tolerance, row) or _by_line(yours.T, right.T, tolerance, column)
+    views = [(yours, right, tolerance, row), (yours.T, right.T, tolerance, column)]
+    found = (pattern(*view) for pattern in (_by_line, _wrong_lines) for view in views)
+    return next(filter(None, found), "")
 
 
 def _times(factor: float) -> str:
@@ -57,17 +59,20 @@ def _by_line(yours: Array, right: Array, tolerance: float, line: str) -> str:
     for shift in range(1, len(right)):
         if close(yours, np.roll(right, shift, axis=0), tolerance):
             return f"is shifted: what belongs to {line} 0 is at {line} {shift}"
-    limit = tolerance * np.abs(right).max()
-    wrong = np.abs(yours - right).max(axis=1) > limit
-    empty = wrong & (np.abs(yours).max(axis=1) <= 1e-9)
-    if empty.any():
-        return f"is zero for {_some(line, empty)}"
+    if close(yours, right.cumsum(axis=0), tolerance):
+        return f"is a running total, as when a sum is not set back to zero for each {line}"
+    if len(yours) > 2 and not yours[:-1].any() and yours[-1].any():
+        return f"is zero but for the last {line}: look for = in place of +=, or a left-over index"
+    empty = (np.abs(yours).max(axis=1) <= 1e-9) & (np.abs(right).max(axis=1) > tolerance)
+    return f"is zero for {_some(line, empty)}" if empty.any() else ""
+
+
+def _wrong_lines(yours: Array, right: Array, tolerance: float, line: str) -> str:
+    wrong = np.abs(yours - right).max(axis=1) > tolerance * np.abs(right).max()
     if not wrong.all():
-        only = " only" if wrong.mean() <= 0.5 else ""
-        return f"is wrong for {_some(line, wrong)}{only}"
-    if right.shape[1] > 2 and all(
-        multiple(*pair, tolerance) for pair in zip(yours, right, strict=True)
-    ):
+        return f"is wrong for {_some(line, wrong)}{' only' if wrong.mean() <= 0.5 else ''}"
+    factors = [multiple(*pair, tolerance) for pair in zip(yours, right, strict=True)]
+    if right.shape[1] > 2 and all(factors):
         return f"is off by a different factor for each {line}"
     return ""
 
@@ -89,7 +94,9 @@ def side_by_side(
     """One paragraph, in which an arrow marks the rows that differ; or none, if it is too large."""
     if max(right.shape) > MOST_SHOWN:
         return []
-    left, due = ([" ".join(map(cell, row)) for row in m.round(9) + 0.0] for m in (yours, right))
+    left, due = (
+        [" ".join(map(cell, row)) for row in (m + 0.0).round(9) + 0.0] for m in (yours, right)
+    )
     width = max(*map(len, left), len("expected"))
     lines = [title, f"{'yours':>{width}}   {'expected':>{width}}"]
     for a, b in zip(left, due, strict=True):

@@ -1,6 +1,6 @@
 """`diagnose`: is this function one head of Shaw's attention, and are these its gradients?"""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -10,16 +10,7 @@ from ..gradient_check import numerical_gradient
 from . import write_report as report
 from .choose_inputs import LONG, NAMES, Probe, long_probe, magnified, ordinary_probes, probe
 from .imitate_mistakes import imitate_head
-from .known_mistakes import (
-    BACKWARD,
-    BACKWARD_FORMS,
-    CORRECT,
-    FORWARD,
-    FORWARD_FORMS,
-    Switches,
-    names,
-    read_intended,
-)
+from .known_mistakes import BACKWARD, CORRECT, FORMS, FORWARD, Switches, names, read_intended
 from .locate_fault import first_failure, size_facts
 from .measure_forward import forward_facts, output_or_nan
 from .measure_gradients import gradient_facts
@@ -58,14 +49,11 @@ def diagnose(
     True
     """
     if not callable(attention) or not (gradients is None or callable(gradients)):
-        raise TypeError(
-            f"attention and gradients must be functions, got {attention!r}, {gradients!r}"
-        )
+        raise TypeError(f"diagnose takes functions, got {attention!r} and {gradients!r}")
     meant = read_intended(intended, FORWARD | (BACKWARD if gradients else {}))
     forward = match_attention(partial(observe, attention), meant.difference(BACKWARD))
     stage, found = describe_attention("attention", forward)
     notes = report.remarks("attention", forward)
-    notes += beyond_self_attention(forward) if forward.acceptable else []
 
     backward = Diagnosis(ok=True, mistakes=[], notes=[], findings=[])
     if gradients is not None:
@@ -74,6 +62,7 @@ def diagnose(
     if backward.ok:
         found += report.conventions(forward, "diagnose", attention, gradients)
     if ok := forward.ok and backward.ok:
+        notes += _beyond_self_attention(forward)
         notes.append(
             f"not tested: {'' if gradients else 'gradients; '}more than {LONG} tokens; "
             "batches, heads and masks, which diagnose_layer checks"
@@ -90,7 +79,7 @@ def diagnose_gradients(gradients: Function, *, intended: Iterable[str] = ()) -> 
 
 def match_attention(yours: Behaviour, intended: Switches) -> Match:
     probes = [*ordinary_probes(), magnified(probe(3, 2, 4))]
-    tried = candidates(FORWARD_FORMS, intended)
+    tried = candidates(FORMS["forward"], intended)
     return match(yours, imitate_head, tried, intended, probes, [long_probe()])
 
 
@@ -99,8 +88,8 @@ def describe_attention(part: str, result: Match) -> tuple[str | None, list[str]]
     if result.ok:
         return None, [report.correct(part, result)]
     stage, _ = first_failure(result.yours, partial(imitate_head, result.intended), result.judged)
-    found = report.verdicts(part, result, partial(report.example, result, imitate_head))
-    if not result.unexplained:
+    found = report.named(part, result)
+    if result.unsteady or not result.unexplained:
         return stage, found
 
     # What is left once the named mistakes are allowed for may start at a later stage.
@@ -111,43 +100,32 @@ def describe_attention(part: str, result: Match) -> tuple[str | None, list[str]]
         ran = [(p, outcome) for p, outcome in ran if len(p.key) > 1]
     rest, p = first_failure(result.yours, expected, ran)
     if rest:
-        facts = report.changed_inputs(result) + size_facts(result.yours, expected, p)
+        facts = report.changed_inputs(result) + size_facts(result, expected, p)
         facts += forward_facts(result.yours, expected, p, rest)
-        shown = "" if found else report.example(result, imitate_head)
-        where = report.located(part, rest)
-        found.append(report.paragraph(*where, report.measured(p, facts), shown))
+        found.append(report.measured(part, facts, p, rest))
     return stage, found + failures
 
 
-def beyond_self_attention(result: Match) -> list[str]:
+def _beyond_self_attention(result: Match) -> Iterator[str]:
     """Notes on the inputs that the verdict leaves out."""
-    notes = []
+    on = result.closest
     cases = {"d_k != d_v": probe(5, 1, 4, d_v=2), "k = 0": probe(4, 0, 4)}
     for case, p in cases.items():
-        outcome, expected = result.yours(p), imitate_head(result.closest, p)
+        outcome, expected = result.yours(p), imitate_head(on, p)
         if outcome.problem:
-            notes.append(f"{case} is not supported, and need not be")
+            yield f"{case} is not supported, and need not be"
         elif not expected.problem:
-            verdict = "works" if outcome.matches(expected) else "gives a wrong output"
-            notes.append(f"{case} {verdict}")
-    return [*notes, f"n_q != n_k {_fewer_queries(result)}"]
+            yield f"{case} {'works' if outcome.matches(expected) else 'gives a wrong output'}"
 
-
-def _fewer_queries(result: Match) -> str:
-    p = probe(6, 5 if "unclipped" in result.closest else 2, 4, n_q=2)
-    outcome = result.yours(p)
-    if outcome.problem:
-        return "is not supported; only cached decoding needs it"
-    if outcome.matches(imitate_head(result.closest, p)):
-        return "works; the last query sits at the last key, as cached decoding needs"
-    offsets, mask = {"queries-at-start"}, {"causal-top-left"}
-    for moved in (offsets, mask, offsets | mask):
-        if outcome.matches(imitate_head(result.closest | moved, p)):
-            return (
-                "works, and the first query sits at the first key (query_start=0); "
-                "only cached decoding would need the last query at the last key"
-            )
-    return "gives an output that fits neither end of the keys; only cached decoding needs it"
+    outcome = result.yours(p := probe(6, 5 if "unclipped" in on else 2, 4, n_q=2))
+    at_start = [{"queries-at-start"}, {"causal-top-left"}, {"queries-at-start", "causal-top-left"}]
+    if outcome.matches(imitate_head(on, p)):
+        yield "n_q != n_k works; the last query sits at the last key, as cached decoding needs"
+    elif any(outcome.matches(imitate_head(on | moved, p)) for moved in at_start):
+        yield "n_q != n_k works; the first query sits at the first key, so not for cached decoding"
+    else:
+        fault = "is not supported" if outcome.problem else "fits neither end of the keys"
+        yield f"n_q != n_k {fault}; only cached decoding needs it"
 
 
 def judge_gradients(gradients: Function, forward: Match, intended: Switches) -> Diagnosis:
@@ -156,48 +134,44 @@ def judge_gradients(gradients: Function, forward: Match, intended: Switches) -> 
     yours = partial(observe, gradients, backward=True, unused=unused)
     probes = [p for p, outcome in forward.seen if not outcome.problem and not p.is_magnified]
     if not probes:
-        return _not_judged("runs")
+        return Diagnosis(False, [], [], ["gradients: not judged until attention runs"])
 
     if forward.explained and "unmasked-skew" not in on:
         model = modelled
-        tried: Iterable[Switches] = (on | extra for extra in candidates(BACKWARD_FORMS, intended))
+        tried = candidates(FORMS["backward"], on | intended)
         if not on:  # `gradients` repeats the forward pass, and may repeat it wrongly
-            tried = chain(tried, candidates(FORWARD_FORMS | BACKWARD_FORMS, most=2))
-        long = [long_probe()] if forward.ok and not forward.refused else []
-        result = match(yours, model, tried, on | intended, probes, long)
-    elif forward.random or forward.tolerance > TOLERANCE:
-        return _not_judged("is right")  # too noisy to differentiate
+            tried = chain(tried, candidates(FORMS["forward"] | FORMS["backward"], on, most=2))
+        takes_long = forward.ok and all(len(p.key) < LONG for p, _ in forward.refused)
+        long = [long_probe()] if takes_long else []
+        result = match(yours, model, tried, on | intended, probes[:5], long)
+    elif forward.unsteady or forward.tolerance > TOLERANCE:  # too noisy to differentiate
+        return Diagnosis(False, [], [], ["gradients: not judged until attention is right"])
     else:
         model = partial(_numerical, forward.yours)
         result = match(yours, model, [CORRECT], CORRECT, probes[:2])
 
-    found = report.verdicts("gradients", result, partial(report.example, result, model))
+    found = report.named("gradients", result)
     if result.ok:
         found = ["gradients: correct" + ("" if forward.ok else " for your attention")]
     elif (on or not forward.ok) and all(o.matches(modelled(CORRECT, p)) for p, o in result.seen):
         found = ["gradients: wrong; they fit the paper's attention, and do not match yours"]
-    elif result.unexplained:
+    elif result.unexplained and not result.unsteady:
         found += _describe_gradients(result, model)
     return Diagnosis(result.ok, result.mistakes, report.remarks("gradients", result), found)
-
-
-def _not_judged(until: str) -> Diagnosis:
-    return Diagnosis(False, [], [], [f"gradients: not judged until attention {until}"])
 
 
 def _describe_gradients(result: Match, model: Model) -> list[str]:
     expected = partial(model, result.closest)
     failures = report.did_not_run("gradients", result, expected)
-    p, outcome = result.unexplained[0]
-    if not outcome.arrays:
+    ran = [p for p, outcome in result.unexplained if outcome.arrays]
+    if not ran:
         return failures
-    facts = report.changed_inputs(result)
-    facts += [outcome.problem] if outcome.problem else gradient_facts(result.yours, expected, p)
-    shown = ""
-    if model is modelled:  # numerical gradients would make these searches too slow
-        facts += size_facts(result.yours, expected, p)
-        shown = "" if result.mistakes else report.example(result, model)
-    return [report.paragraph("gradients: wrong", report.measured(p, facts), shown), *failures]
+    p = min(ran, key=lambda p: not 1 < p.size[0] <= p.size[2])  # best if the identity fits
+    facts = [*gradient_facts(result.yours, expected, p), *report.changed_inputs(result)]
+    if model is modelled:  # numerical gradients would make this search too slow
+        facts += size_facts(result, expected, p)
+    sizes = f"{p}, so sqrt(d) = {p.size[2] ** 0.5:.4g}"
+    return [report.measured("gradients", facts, sizes), *failures]
 
 
 def _numerical(attention: Behaviour, _: Switches, p: Probe) -> Outcome:

@@ -1,6 +1,6 @@
 """Attention with a switch for each known mistake. Do not learn from this.
 
-With no switches it is correct. With only forward switches, `gradients` is the true gradient of
+With no switches it is correct. With only forward switches, the gradients are the true ones of
 that wrong forward pass, except under "unmasked-skew".
 """
 
@@ -18,27 +18,19 @@ def imitate_head(on: Switches, probe: Probe, backward: bool = False) -> Outcome:
     """What attention, or with `backward` its gradients, does with these mistakes made."""
     try:
         with np.errstate(all="ignore"):
+            head = Head(on, probe.query, probe.key, probe.a_k, probe.a_v)
+            weights = head.softmax(head.content + head.position, head.past | ("causal" not in on))
             if backward:
-                return returned(dict(zip(NAMES, gradients(on, probe), strict=True)))
-            return returned({"the output": attention(on, probe)})
+                return returned(dict(zip(NAMES, _gradients(head, weights, probe), strict=True)))
+            return returned({"the output": weights @ probe.value + head.value_term(weights)})
     except IndexError:
-        return Outcome(kind=Kind.BAD_INDEX, problem="runs off the table")
+        return Outcome(kind=Kind.OFF_THE_TABLE, problem="runs off the table")
     except ValueError:
         return Outcome(kind=Kind.RAISED, problem="tied tables cannot have two widths")
 
 
-def attention(on: Switches, probe: Probe) -> Array:
-    head = Head(on, probe.query, probe.key, probe.a_k, probe.a_v)
-    weights = head.softmax(head.content + head.position, head.past | ("causal" not in on))
-    out: Array = weights @ probe.value + head.value_term(weights)
-    return out
-
-
-def gradients(on: Switches, probe: Probe) -> tuple[Array, ...]:
-    query, key, value, a_k, a_v, d_out = probe
-    f = Head(on, query, key, a_k, a_v)
-    weights = f.softmax(f.content + f.position, f.past | ("causal" not in on))
-
+def _gradients(f: "Head", weights: Array, probe: Probe) -> tuple[Array, ...]:
+    on, (query, key, value, a_k, a_v, d_out) = f.on, probe
     d_weights = d_out @ value.T
     if "d-weights-lack-a-v" not in on:
         d_weights += np.einsum("id,ijd->ij", d_out, f.pair_v)
@@ -49,9 +41,9 @@ def gradients(on: Switches, probe: Probe) -> tuple[Array, ...]:
 
     d_query, d_key = f.content_scale * d_scores @ key, f.content_scale * d_scores.T @ query
     d_position = d_scores * f.inside * ("missing-a-k" not in on)
-    if "table-on-query" in on:
+    if f.key_meets_a_k:
         d_key += f.position_scale * np.einsum("ij,ijd->jd", d_position, a_k[f.index])
-    elif "d-query-lacks-a-k" not in on:
+    if f.query_meets_a_k and "d-query-lacks-a-k" not in on:
         counted = f.counted("a_k") if "d_query uses the sums by row" in on else 1
         d_query += f.position_scale * np.einsum("ij,ijd->id", d_position * counted, a_k[f.index])
 
@@ -75,7 +67,10 @@ class Head:
         self.content = self.content_scale * query @ key.mT
 
         self.position_scale = 1 if "unscaled-position-term" in on else self.content_scale
-        self.meets_a_k = key[..., None, :, :] if "table-on-query" in on else query[..., None, :]
+        self.query_meets_a_k = "table-on-query" not in on or "table-on-query-too" in on
+        self.key_meets_a_k = "table-on-query" in on or "table-on-query-too" in on
+        self.meets_a_k = query[..., None, :] * self.query_meets_a_k
+        self.meets_a_k = self.meets_a_k + key[..., None, :, :] * self.key_meets_a_k
         pair_k = a_k[..., self.index, :] * self.inside[..., None] * ("missing-a-k" not in on)
         position = (self.meets_a_k * pair_k).sum(-1)
         if "unmasked-skew" in on:  # the last query has each offset from 1 - n to 0

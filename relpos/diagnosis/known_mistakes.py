@@ -8,6 +8,7 @@ from itertools import product
 from typing import NamedTuple
 
 Switches = frozenset[str]
+Forms = dict[str, list[Switches]]
 CORRECT: Switches = frozenset()
 
 
@@ -56,6 +57,10 @@ FORWARD = {
         "a_k is added to the query, so the position term is a_k[row] . key[j]",
         "add it to the key: query[i] . (key[j] + a_k[row])",
     ),
+    "table-on-query-too": Mistake(
+        "the scores have a third term, key[j] . a_k[row]",
+        "leave it out: query[i] . (key[j] + a_k[row])",
+    ),
     "missing-a-k": Mistake(
         "a_k plays no part in the scores",
         "score each pair as query[i] . (key[j] + a_k[row])",
@@ -89,8 +94,8 @@ FORWARD = {
 
 BACKWARD = {
     "overwritten-repeats": Mistake(
-        "+= through an index with repeats keeps only one of the pairs that share a table row",
-        "use np.add.at, np.bincount or a loop, so that every pair of a row is counted",
+        "of the pairs that share a table row, only the last one is counted",
+        "in a loop, write += and not =; with an array of rows += overwrites too, so use np.add.at",
         (
             ("", "a_k overwritten", "a_k overwritten by row"),
             ("", "a_v overwritten", "a_v overwritten by row"),
@@ -154,8 +159,8 @@ LAYER = {
         "mask is true for real tokens, so hide the keys where it is false",
     ),
     "mask-on-queries": Mistake(
-        "real queries still see padded keys: the mask is put on the queries, or not used at all",
-        "put the mask on the last axis of the scores: mask[:, None, None, :]",
+        "real queries still see padded keys: the mask is put on the queries, or has no effect",
+        "put it on the last axis, mask[:, None, None, :], and assign the masked scores",
     ),
     "mask-after-softmax": Mistake(
         "weights are set to zero after the softmax, so the rest no longer sum to 1",
@@ -186,15 +191,19 @@ CONVENTIONS = {  # mistakes by the paper's equations that others make on purpose
     "flipped-sign": "BERT's relative_key, in transformers 4",
     "zero-beyond-window": "VITS, Glow-TTS and Piper",
     "unscaled-scores": "T5, and tensor2tensor, whose caller scales the query",
+    "table-on-query-too": "BERT's relative_key_query",
     "missing-a-v": "Wav2Vec2-BERT, BERT's relative_key and Music Transformer",
     "tied-tables": "OpenNMT-py and eole",
     "causal": "decoders, such as Music Transformer",
 }
 
 
-def forms(name: str) -> list[Switches]:
-    """Each way of making this mistake."""
-    return [frozenset({name, *chosen} - {""}) for chosen in product(*MISTAKES[name].choices)]
+def forms(mistakes: dict[str, Mistake]) -> Forms:
+    """Each way of making each of these mistakes."""
+    return {
+        name: [frozenset({name, *chosen} - {""}) for chosen in product(*mistake.choices)]
+        for name, mistake in mistakes.items()
+    }
 
 
 def names(on: Iterable[str]) -> list[str]:
@@ -215,10 +224,8 @@ def read_intended(given: Iterable[str], known: Iterable[str]) -> Switches:
     return meant
 
 
-Forms = dict[str, list[Switches]]
-LAYER_FORMS: Forms = {name: forms(name) for name in LAYER}
-BACKWARD_FORMS: Forms = {name: forms(name) for name in BACKWARD}
-FORWARD_FORMS: Forms = {name: forms(name) for name in FORWARD} | {
+FORMS = {"forward": forms(FORWARD), "backward": forms(BACKWARD), "layer": forms(LAYER)}
+FORMS["forward"] |= {
     # Summing the weights by row invites this one in the forward pass too.
     "overwritten-repeats": [frozenset({"overwritten-repeats", "output overwritten by row"})],
     # A head that is always causal can make this one.

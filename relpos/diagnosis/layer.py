@@ -8,26 +8,15 @@ from inspect import Parameter, signature
 import numpy as np
 
 from . import write_report as report
-from .choose_inputs import (
-    CAUSAL,
-    LONG,
-    MANY_TOKENS,
-    ONE_CACHED,
-    SEVERAL_CACHED,
-    LayerProbe,
-    Probe,
-    layer_probes,
-)
-from .compare_arrays import listed
+from .choose_inputs import CAUSAL, LONG, MAY_BE_REFUSED, NAMES, LayerProbe, Probe, layer_probes
 from .head import describe_attention, match_attention
 from .imitate_mistakes import imitate_layer
-from .known_mistakes import FORWARD, LAYER, LAYER_FORMS, names, read_intended
+from .known_mistakes import FORMS, FORWARD, LAYER, names, read_intended
 from .locate_fault import STAGES, first_failure
-from .name_mistakes import Match, candidates, match
-from .run_function import Behaviour, Function, Kind, Outcome, observe
+from .measure_forward import forward_facts, keys_seen
+from .name_mistakes import Match, Seen, candidates, match
+from .run_function import Behaviour, Function, Kind, Outcome, observe, returned
 from .write_report import Diagnosis
-
-MAY_BE_REFUSED = {ONE_CACHED, SEVERAL_CACHED, MANY_TOKENS}
 
 
 def diagnose_layer(
@@ -74,25 +63,21 @@ def diagnose_layer(
 
     k = LONG if "unclipped" in meant else 2  # such a table needs a row for every offset
     short, long = layer_probes(per_head, "mask" in options, "causal" in options, k)
-    extra = meant.intersection(LAYER)
-    tried = (head.closest | on for on in candidates(LAYER_FORMS, extra))
-    result = match(yours, imitate_layer, tried, head.closest | extra, short, long)
+    on = head.closest | meant.intersection(LAYER)
+    result = match(yours, imitate_layer, candidates(FORMS["layer"], on), on, short, long)
     result.unexplained += [x for x in result.refused if MAY_BE_REFUSED.isdisjoint(x[0].features)]
 
     found = [] if head.ok else found
-    found += report.verdicts("layer", result, partial(_where_it_shows, result))
-    if result.unexplained:
+    found += report.named("layer", result, partial(_where_it_shows, result))
+    if result.unexplained and not result.unsteady:
         found.append(_describe(result))
     if result.ok:
         flag = ", per_head=True" if per_head else ""
         found += report.conventions(head, "diagnose_layer", layer, options=flag)
         notes += _notes(result, options, per_head)
     else:
-        stages = {
-            stage,
-            first_failure(result.yours, partial(imitate_layer, meant), result.judged)[0],
-        }
-        stage = next((name for name in STAGES if name in stages), None)
+        later, _ = first_failure(result.yours, partial(imitate_layer, meant), result.judged)
+        stage = next((name for name in STAGES if name in (stage, later)), None)
     ok = head.ok and result.ok
     found = [report.correct("layer", result)] if ok else found
     return Diagnosis(ok, names(head.mistakes + result.mistakes), notes, found, stage)
@@ -113,53 +98,77 @@ def _one_head(yours: Behaviour, per_head: bool, p: Probe) -> Outcome:
     return replace(outcome, arrays=tuple(out[0] for out in outcome.arrays))
 
 
-def _simplest(probes: Iterable[LayerProbe]) -> list[str]:
+def _simplest(seen: Seen) -> list[str]:
     """These probes' sets of features, leaving out each set that holds another."""
-    sets = dict.fromkeys(p.features for p in probes)
+    sets = dict.fromkeys(p.features for p, _ in seen)
     least = [a for a in sets if not any(set(b) < set(a) for b in sets)]
     return [" + ".join(features) or "one head of one sequence" for features in least]
 
 
-def _where_it_shows(result: Match, mistake: str) -> str:
-    fixed = result.closest - {mistake}
-    shown = (
-        p
-        for p, _ in result.seen
-        if not imitate_layer(fixed, p).matches(imitate_layer(result.closest, p))
-    )
-    return f"it shows with: {'; or '.join(_simplest(shown))}"
+def _where_it_shows(result: Match, mistake: str) -> list[str]:
+    fixed = partial(imitate_layer, result.closest - {mistake})
+    shown = [(p, outcome) for p, outcome in result.seen if not outcome.matches(fixed(p))]
+    facts = [f"it shows with: {'; or '.join(_simplest(shown))}"]
+    if shown and shown[0][1].arrays:
+        head = _WrongHead(result.yours, fixed, *shown[0])
+        facts += keys_seen(head.yours, head.expected, head.probe)
+    return facts
 
 
 def _describe(result: Match) -> str:
-    """The paragraph for a fault that has no name: which features break the layer, and where."""
-    first, *others = _simplest(p for p, _ in result.unexplained)
-    p, outcome = result.unexplained[0]
-    facts = report.changed_inputs(result)
-    expected = imitate_layer(result.closest, p)
-    if outcome.arrays and not expected.problem:
-        wrong = outcome.wrong_entries(expected)[0].reshape(*p.query.shape[:2], p.heads, -1)
-        for axis, name in enumerate(["sequences", "queries", "heads"]):
-            if (count := wrong.shape[axis]) > 1:
-                at = np.unique(np.nonzero(wrong)[axis])
-                facts.append(f"wrong {name}: {listed(at) if len(at) < count else 'all'}")
-        if stage := first_failure(
-            result.yours, partial(imitate_layer, result.closest), [(p, outcome)]
-        )[0]:
-            facts.append(f'the first stage that fails is "{stage}": {STAGES[stage].symptom}')
+    """The paragraph for a fault that has no name: which features break the layer, and how."""
+    first, *others = _simplest(result.unexplained)
+    (p, outcome), expected = result.unexplained[0], partial(imitate_layer, result.closest)
+    facts, stage, place = [outcome.problem], None, str(p)
+    if outcome.arrays:
+        head = _WrongHead(result.yours, expected, p, outcome)
+        stage, _ = first_failure(result.yours, expected, [(p, outcome)])
+        readings = forward_facts(head.yours, head.expected, head.probe, stage or "value-table")
+        facts = head.leaks() or readings
+        place += f", in {head.name}"
     if p.mask is not None and len(p.mask[0]) < LONG:
-        facts.append(f"the mask was {p.mask.astype(int).tolist()}, as booleans")
-    return report.paragraph(
-        f"layer: wrong with {first}",
-        *(f"and with {features}" for features in others),
-        "this may follow from what is named above" if result.mistakes else "",
-        report.measured(p, filter(None, [outcome.problem, *facts])),
-    )
+        place += f"\nthe mask was {p.mask.astype(int).tolist()}; padded queries are not judged"
+    facts = [f"wrong with {first}", *report.changed_inputs(result), *facts]
+    facts += [f"it is also wrong with: {'; or '.join(others)}"] if others else []
+    return report.measured("layer", facts, place, stage)
+
+
+class _WrongHead:
+    """The first head of a layer that is wrong, as a function of 2-D arrays that can be measured."""
+
+    def __init__(self, yours: Behaviour, expected: Behaviour, p: LayerProbe, got: Outcome) -> None:
+        self.layer, self.p, due, d = yours, p, expected(p), p.size[2]
+        sequence, _, column = np.argwhere(got.wrong_entries(due)[0])[0]
+        head = column // d
+        self.name = f"sequence {sequence}, head {head}"
+        self.out = np.s_[sequence, :, head * d : (head + 1) * d]
+        table = head if p.a_k.ndim == 3 else ...
+        self.at = dict(zip(NAMES, [self.out] * 3 + [table] * 2, strict=True))
+        self.ignored = np.broadcast_to(due.ignored, p.query.shape)[self.out]
+        arrays = {name: getattr(p, name)[at] for name, at in self.at.items()}
+        self.probe = Probe(**arrays, d_out=arrays["query"])
+        self.yours, self.expected = partial(self._run, yours), partial(self._run, expected)
+
+    def _run(self, layer: Behaviour, head: Probe, zeroed: str = "") -> Outcome:
+        arrays = {name: getattr(self.p, name) * (name != zeroed) for name in NAMES}
+        for name, array in arrays.items():
+            array[self.at[name]] = getattr(head, name)
+        if not (outcome := layer(self.p._replace(**arrays))).arrays:
+            return outcome
+        out = np.where(self.ignored, 0, outcome.arrays[0][self.out])
+        return replace(returned({"the output": out}), tolerance=outcome.tolerance)
+
+    def leaks(self) -> list[str]:
+        """Set one input of all the other heads and sequences to zero, which should not matter."""
+        usual = self.yours(self.probe)
+        names = [x for x in NAMES if not self._run(self.layer, self.probe, x).matches(usual)]
+        return [f"{self.name} draws on the {x} of other heads or sequences" for x in names]
 
 
 def _notes(result: Match, options: set[str], per_head: bool) -> list[str]:
     notes = []
     if result.refused:
-        refused = "; ".join(_simplest(p for p, _ in result.refused))
+        refused = "; ".join(_simplest(result.refused))
         notes.append(f"refused, and so not tested: {refused}\n{result.refused[0][1].problem}")
     if any(outcome.kind == Kind.NOT_FINITE for _, outcome in result.seen):
         notes.append("outputs at padded queries hold NaN, which the next layer would spread")

@@ -1,44 +1,33 @@
 """Find where a function goes wrong: at which stage of attention, and at which sizes."""
 
 from bisect import bisect_left
-from itertools import product
+from itertools import islice, product
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .choose_inputs import Probe, probe
-from .name_mistakes import Seen
+from .name_mistakes import Match, Seen
 from .run_function import Behaviour, Kind
 
 
 class Stage(NamedTuple):
     zeroed: tuple[str, ...]
     symptom: str
-    look_at: str
 
 
 STAGES = {
     "mixing": Stage(
         ("query", "key", "a_k", "a_v"),
-        "with query, key and both tables zero, the weights are equal; yet the output is wrong",
-        "the softmax, and the weighted sum of the values",
+        "with query, key and both tables zero, each output should be a mean of values, and is not",
     ),
     "content": Stage(
-        ("a_k", "a_v"),
-        "with both tables zero, it should be plain attention, and is not",
-        "the product of query and key, its scale, and the softmax",
+        ("a_k", "a_v"), "with both tables zero, it should be plain attention, and is not"
     ),
-    "position": Stage(
-        ("a_v",),
-        "it is right with both tables zero, and goes wrong when a_k comes in",
-        "each pair's table row, and the lines that use a_k",
-    ),
-    "value-table": Stage(
-        (),
-        "it is right with a_v zero, and goes wrong when a_v comes in",
-        "the lines that use a_v",
-    ),
+    "position": Stage(("a_v",), "it is right with both tables zero, and wrong when a_k comes in"),
+    "value-table": Stage((), "it is right with a_v zero, and wrong when a_v comes in"),
 }
+TRIED = {"n": [*range(2, 13), 16], "k": [1, 2, 3, 4, 5, 8, 16], "d": [*range(2, 9), 16, 32, 64]}
 
 
 def at_stage(p: Any, stage: str) -> Any:
@@ -54,32 +43,30 @@ def first_failure(yours: Behaviour, expected: Behaviour, seen: Seen) -> tuple[st
     return None, None
 
 
-TRIED = {"n": range(2, 17), "k": [*range(1, 9), 16], "d": [*range(2, 17), 32, 64]}
-
-
-def size_facts(yours: Behaviour, expected: Behaviour, failing: Probe) -> list[str]:
+def size_facts(result: Match, expected: Behaviour, failing: Probe) -> list[str]:
     """Change one size of a failing probe at a time."""
     size = dict(zip("nkd", failing.size, strict=True))
 
     def right(**change: int) -> bool:
-        n, k, d = (size | change).values()
-        outcome = yours(p := probe(n, k, d))
+        outcome = result.yours(p := probe(*(size | change).values()))
         return not outcome.problem and outcome.matches(expected(p))
 
     if failing.is_magnified:
         return ["it is wrong when the scores are in the thousands"] if right() else []
     if right():  # then the size is not the cause
         return []
+    if right(n=size["d"]) and right(d=size["n"]):
+        return ["it is right only when n = d: is one of them used for the other?"]
 
-    if size["n"] <= max(TRIED["n"]):
-        good = {name: [x for x in tried if right(**{name: x})] for name, tried in TRIED.items()}
-        if good["n"] == [size["d"]] and good["d"] == [size["n"]]:
-            return ["it is right only when n = d: is one of them used for the other?"]
+    # New sizes are slow in JAX, so search only if something points to the size.
+    fitted = [p for p, outcome in result.seen if len(p.key) > 1 and outcome.matches(expected(p))]
+    if size["n"] <= max(TRIED["n"]) and (fitted or result.yours(failing).problem):
         for name in "dkn":
-            if len(good[name]) == 1 and good["n"] != [2]:
+            good = list(islice((x for x in TRIED[name] if right(**{name: x})), 2))
+            if len(good) == 1 and (name, good) != ("n", [2]):
                 return [
-                    f"of the sizes tried, it is right only at {name} = {good[name][0]}: look for "
-                    "a fixed number, or a variable left over from outside the function"
+                    f"of the sizes tried, it is right only at {name} = {good[0]}: look for a "
+                    "fixed number, or a variable from outside the function or from an earlier call"
                 ]
     if not right(n=2):
         return []

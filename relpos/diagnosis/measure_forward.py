@@ -1,7 +1,8 @@
 """Read a function's weights, scores and table rows from its outputs, and say what is wrong.
 
-The output is linear in `value` and in `a_v`. So with the identity in their place it shows the
-weights, whose logarithms are the scores. Each reading is made of the right function too.
+The output is linear in `value` and in `a_v`. So with the identity in their place it shows how much
+of each reached each output. Those shares are the weights, if the sum is right, and their logarithms
+are the scores. Each reading is made of the right function too.
 """
 
 from collections.abc import Iterator
@@ -17,24 +18,50 @@ from .run_function import Behaviour
 NONE, SEVERAL = -1, -2  # in an index matrix, for a pair that does not use exactly one row
 
 
+@np.errstate(all="ignore")
 def forward_facts(yours: Behaviour, expected: Behaviour, p: Probe, stage: str) -> list[str]:
-    """What can be measured at the first stage that fails."""
-    facts = []
+    """What can be measured at the first stage that fails, the most telling first."""
     if p.is_magnified or len(p.key) > 64:  # the weights are too small, or too many, to read
         return [problem] if (problem := yours(p).problem) else []
-    if (out := output_or_nan(yours, p)).any() and np.array_equal(out, out.round()):
+    out, due = output_or_nan(yours, p), output_or_nan(expected, p)
+    if out.any() and np.array_equal(out, out.round()):
         return ["the output holds only whole numbers: does an array have an integer dtype?"]
+    if seen := keys_seen(yours, expected, p):
+        return seen
+    facts = []
     if stage == "mixing" and not np.nan_to_num(output_or_nan(yours, at_stage(p, stage))).any():
-        facts.append("with equal scores the output is zero or NaN, so query and key were put back")
-        stage = "content"
+        facts, stage = ["with query and key zero, the output is zero or NaN"], "content"
     p = at_stage(p, stage)
-    if problem := yours(p).problem:
-        return [*facts, problem]
-    if expected(p).problem:
-        return facts
-    with np.errstate(all="ignore"):
-        reading = _Reading(yours, expected, p)
-        return [*facts, *(reading.value_table() if stage == "value-table" else reading.weights())]
+    if problem := yours(p).problem or expected(p).problem:
+        return [problem, *facts]
+    reading = _Reading(yours, expected, p)
+    found = [*(reading.value_table() if stage == "value-table" else reading.values()), *facts]
+    return found or side_by_side("the output differs:", out, due)
+
+
+@np.errstate(all="ignore")
+def keys_seen(yours: Behaviour, expected: Behaviour, p: Probe) -> list[str]:
+    """Where a mask is due, and a query saw the wrong keys: which it saw, and with what score."""
+    mine, due = (_matrix(f, at_stage(p, "mixing"), "value") for f in (yours, expected))
+    seen, visible = np.where(np.isnan(mine), 2, np.abs(mine) > 1e-6), due > 0
+    if visible.all() or np.array_equal(seen, visible) or not yours(p).arrays:
+        return []
+    i = np.flatnonzero((seen != visible).any(axis=1))[-1]
+    saw, should = (np.flatnonzero(keys[i] == 1).tolist() for keys in (seen, visible))
+    facts = [f"query {i} saw the keys {saw}, and should see {should}"]
+
+    # A row's scores are known but for a constant, which a key that may be seen settles.
+    products = p.query @ p.key.T / p.key.shape[1] ** 0.5
+    scores = np.log(_matrix(yours, at_stage(p, "content"), "value"))
+    scores -= np.take_along_axis(scores - products, visible.argmax(axis=1)[:, None], axis=1)
+    leaked = ~visible & visible.any(axis=1, keepdims=True) & np.isfinite(scores)
+    if leaked.any(axis=1).sum() > 1 and np.abs(scores - products)[leaked].max() < 0.01:
+        facts.append("the keys that should be hidden keep their scores: no mask reaches them")
+    elif leaked.any(axis=1).sum() > 1 and np.ptp(scores[leaked]) < 0.01:
+        score = scores[leaked][0].round(2) + 0
+        facts.append(f"the keys that should be hidden get a score of {score:g}, where -inf is due")
+    title = "the keys (across) that each query (down) saw; x is seen, ? is NaN:"
+    return facts + side_by_side(title, seen, visible, lambda x: ".x?"[int(x)])
 
 
 class _Reading:
@@ -46,59 +73,62 @@ class _Reading:
     def close(self, yours: Array, right: Array | float) -> bool:
         return close(yours, right, self.tolerance)
 
-    def weights(self) -> Iterator[str]:
-        p = self.p
-        empty = p._replace(value=0 * p.value)
-        if (
-            np.abs(output_or_nan(self.yours, empty) - output_or_nan(self.expected, empty))
-            > self.tolerance
-        ).any():
+    def shares(self, name: str) -> tuple[Array, Array]:
+        return _matrix(self.yours, self.p, name), _matrix(self.expected, self.p, name)
+
+    def values(self) -> Iterator[str]:
+        p, (shares, right) = self.p, self.shares("value")
+        rest = output_or_nan(self.yours, p._replace(value=0 * p.value))
+        if not self.close(rest, 0):
             yield "with value and a_v zero the output is not zero, so something else is added to it"
-        weights, right = _matrix(self.yours, p, "value"), _matrix(self.expected, p, "value")
-        if not self.close(
-            output_or_nan(self.yours, empty) + weights @ p.value, output_or_nan(self.yours, p)
-        ):
+        if not self.close(rest + shares @ p.value, output_or_nan(self.yours, p)):
             yield "the output is not a weighted sum of the values: see where else value is used"
-            return
-        if self.close(weights, right):
-            return
-        if not weights.any():
+        elif not shares.any():
             yield "value plays no part in the output"
-            return
+        elif not self.close(shares, right):
+            on_a_v, facts = self.shares("a_v"), []
+            if on_a_v[1].any() and self.close(*on_a_v):
+                yield "the weights are right where they multiply a_v, so look at the term in value"
+            elif (shares[self.visible] > 0).all() and p.query.any():
+                facts = self._position_term() if p.a_k.any() else [self._content_term()]
+            yield from facts if any(facts) else self._share_facts("value", "key")
 
-        if weights.min() < -self.tolerance:
-            yield "some weights are negative, which they cannot be after exp"
-        if not self.close(weights.sum(axis=1), 1):
-            yield f"the rows of the weights do not sum to 1, but to {_sums(weights)}"
-        if not np.triu(weights, 1).any() and weights[-1].all() and self.visible.all():
-            yield 'no query sees a later key; if you mean that, pass intended=["causal"]'
-        elif how := relation(weights, right, self.tolerance, "query", "key"):
-            yield f"the matrix of weights {how}"
-        if (weights[self.visible] > 0).all() and p.a_k.any():
-            yield from self._position_term()
-        elif (weights[self.visible] > 0).all() and p.query.any():
-            yield from self._content_term()
-        if not p.a_k.any():
-            yield from side_by_side("the weights, a row for each query:", weights, right)
+    def value_table(self) -> list[str]:
+        p, (shares, right) = self.p, self.shares("a_v")
+        without = output_or_nan(self.yours, at_stage(p, "position"))
+        if not self.close(without + shares @ p.a_v, output_or_nan(self.yours, p)):
+            return ["a_v does not just add a weighted sum of its rows to the output"]
+        index, right_index = self._rows_of_a_v(self.yours), self._rows_of_a_v(self.expected)
+        if (index[self.visible] < 0).any() or not self.close(shares.sum(1), right.sum(1)):
+            return list(self._share_facts("a_v", "table row"))
+        return _index_facts("a_v", index, right_index)
 
-    def _content_term(self) -> Iterator[str]:
+    def _share_facts(self, name: str, row: str) -> Iterator[str]:
+        shares, right = self.shares(name)
+        if how := relation(shares, right, self.tolerance, "query", row):
+            yield f"the share of {name} in the output {how}"
+        if shares.min() < -self.tolerance:
+            yield "some shares are negative, which no weight can be after exp"
+        if not self.close(shares.sum(axis=1), right.sum(axis=1)):
+            yield f"each output's shares of {name} add up to {_sums(shares)}, not to {_sums(right)}"
+        title = f"how much of each row of {name} (across) reached each output (down):"
+        yield from side_by_side(title, shares, right)
+
+    def _content_term(self) -> str:
         query, key = self.p.query, self.p.key
         scores, right = self._scores(self.yours, self.p), self._scores(self.expected, self.p)
         if self.close(scores, right):
-            yield "the scores are right, so look at what follows exp"
-            return
+            sums = _sums(self.shares("value")[0])
+            return f"the scores are right, so look after exp: each row's shares add up to {sums}"
         if self.close(scores, 0):
-            yield "query and key make no difference between one key's weight and another's"
-            return
+            return "query and key make no difference between one key's weight and another's"
         if self.close(scores, self._centred(scores[-1])):
-            yield "all queries give the keys the same weights, so query[i] is not in the product"
-            return
+            return "all queries give the keys the same weights, so query[i] is not in the product"
         if self.close(right + self._centred(scores[-1] - right[-1]), scores):
-            yield (
+            return (
                 "each column of the weights has a factor of its own: is a row's sum or maximum "
                 "applied down a column, for want of keepdims=True or with the wrong axis?"
             )
-            return
         due = multiple(right, self._centred(query @ key.T), self.tolerance) or 1
         products = {
             "query[i] . key[j]": query @ key.T,
@@ -106,58 +136,34 @@ class _Reading:
             "query[i] . query[j], with no key in them,": query @ query.T,
             "key[i] . key[j], with no query in them,": key @ key.T,
         }
-        for name, product in products.items():
+        for name, product in products.items() if len(query) == len(key) else ():
             if scale := multiple(scores, self._centred(product), self.tolerance):
                 fault = f", where {_fraction(due)} is due" if abs(scale / due - 1) > 1e-3 else ""
-                yield f"the scores are {name} with a scale of {_fraction(scale)}{fault}"
-                return
+                return f"the scores are {name} with a scale of {_fraction(scale)}{fault}"
         terms = [self._centred(np.outer(q, k)).ravel() for q, k in zip(query.T, key.T, strict=True)]
         shares = np.linalg.lstsq(np.transpose(terms), scores.ravel())[0]
-        if len(terms) < len(key) ** 2 / 4 and self.close(shares @ terms, scores.ravel()):
-            yield f"the d terms of query . key count {listed(shares.round(4))}, not {due:.4g} each"
-        elif np.array_equal(scores.argsort(), right.argsort()):
-            yield "each query ranks the keys rightly, so look at what is done to query . key"
+        if len(terms) < scores.size / 4 and self.close(shares @ terms, scores.ravel()):
+            return f"the d terms of query . key count {listed(shares.round(4))}, not {due:.4g} each"
+        if np.array_equal(scores.argsort(), right.argsort()):
+            return "each query ranks the keys rightly, so look at what is done to query . key"
+        return ""
 
-    def _position_term(self) -> Iterator[str]:
+    def _position_term(self) -> list[str]:
         p, plain = self.p, at_stage(self.p, "content")
-        term, right = (
-            self._scores(f, p) - self._scores(f, plain) for f in (self.yours, self.expected)
-        )
+        term = self._scores(self.yours, p) - self._scores(self.yours, plain)
+        right = self._scores(self.expected, p) - self._scores(self.expected, plain)
         if self.close(term, 0):
-            yield "a_k makes no difference between one key's weight and another's"
-            return
+            return ["a_k makes no difference between one key's weight and another's"]
         if multiple(term, right, self.tolerance):
-            if how := relation(term, right, self.tolerance):
-                yield f"the position term {how}"
-            return
-        index, right_index = self._rows_of_a_k(self.yours), self._rows_of_a_k(self.expected)
-        yield from _index_facts("a_k", index, right_index)
-        partners = {
-            "query[j]": p.query[None],
-            "key[i]": p.key[:, None],
-            "key[j]": p.key[None],
-            "a vector of ones": np.ones(1),
-        }
-        for name, partner in partners.items():
+            return [f"the position term {relation(term, right, self.tolerance) or 'is right'}"]
+        index = self._rows_of_a_k(self.yours)
+        facts = _index_facts("a_k", index, self._rows_of_a_k(self.expected))
+        partners = {"query[j]": p.query[None], "key[i]": p.key[:, None], "key[j]": p.key[None]}
+        for name, partner in partners.items() if len(p.query) == len(p.key) else ():
             product = self._centred((partner * p.a_k[index.clip(0)]).sum(axis=-1))
             if multiple(term, product, self.tolerance):
-                yield f"a_k is multiplied by {name}, where query[i] is due"
-
-    def value_table(self) -> Iterator[str]:
-        p = self.p
-        shares, right = _matrix(self.yours, p, "a_v"), _matrix(self.expected, p, "a_v")
-        without = output_or_nan(self.yours, at_stage(p, "position"))
-        if not self.close(without + shares @ p.a_v, output_or_nan(self.yours, p)):
-            yield "a_v does not just add a weighted sum of its rows to the output"
-            return
-        if not self.close(shares.sum(axis=1), right.sum(axis=1)):
-            yield f"each query's weights on a_v sum to {_sums(shares)}, where {_sums(right)} is due"
-        if how := relation(shares, right, self.tolerance, "query", "table row"):
-            yield f"the weight on a_v {how}"
-        index = self._rows_of_a_v(self.yours)
-        if (index[self.visible] >= 0).all():
-            yield from _index_facts("a_v", index, self._rows_of_a_v(self.expected))
-        yield from side_by_side("each query's weight on each row of a_v:", shares, right)
+                return [f"a_k is multiplied by {name}, where query[i] is due", *facts]
+        return facts
 
     def _scores(self, function: Behaviour, p: Probe) -> Array:
         return self._centred(np.log(_matrix(function, p, "value")))
@@ -170,11 +176,11 @@ class _Reading:
 
     def _rows_of_a_k(self, function: Behaviour) -> Array:
         """Raise one row of a_k at a time, and see which pairs gain weight."""
-        ones = np.ones_like(self.p.query)
+        p = self.p._replace(query=np.ones_like(self.p.query), key=np.ones_like(self.p.key))
         used = []
-        for row in np.eye(len(self.p.a_k)):
-            a_k = np.outer(row, ones[0]) / ones.shape[1] ** 0.5
-            scores = self._scores(function, self.p._replace(query=ones, key=ones, a_k=a_k))
+        for row in np.eye(len(p.a_k)):
+            a_k = np.outer(row, p.key[0]) / p.key.shape[1] ** 0.5
+            scores = self._scores(function, p._replace(a_k=a_k))
             lowest = scores.min(axis=1, keepdims=True, where=self.visible, initial=np.inf)
             used.append(self.visible & (scores > lowest + 0.05))
         count = np.sum(used, axis=0)
@@ -211,8 +217,12 @@ def _index_facts(table: str, index: Array, right: Array) -> list[str]:
     signs = {NONE: " .", SEVERAL: " *"}
     key = " (. is none that shows, * is several)" if index.min() < 0 else ""
     title = f"the row of {table} that query i (down) uses for key j (across){key}:"
+    i, j = np.nonzero(index != right)
+    offsets = listed(np.unique(j - i - (index.shape[1] - len(index))))
+    how = relation(index, right, 1e-9, "query", "key") if index.min() >= 0 else ""
     return [
-        f"{(index != right).sum()} of the {index.size} pairs use the wrong row of {table}",
+        f"the wrong row of {table} is used at the offsets j - i = {offsets}",
+        f"the matrix of rows {how}" if how else "",
         *side_by_side(title, index, right, lambda row: signs.get(int(row), f"{row:2.0f}")),
     ]
 

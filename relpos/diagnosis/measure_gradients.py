@@ -1,53 +1,44 @@
 """Say which gradients are wrong, and how."""
 
 from collections.abc import Iterator
-from itertools import combinations
 
 import numpy as np
 
-from .choose_inputs import GRADIENTS, Probe, probe
+from .choose_inputs import GRADIENTS, Probe
 from .compare_arrays import close, listed, relation, side_by_side
 from .run_function import Behaviour
 
 THROUGH_THE_SOFTMAX = {"d_query", "d_key", "d_a_k"}
-# Each of these is a matrix of pairs times an input. With the identity there, the matrix shows.
-PRODUCTS = {
-    "d_query": ("d_scores", "key"),
-    "d_key": ("d_scores.T", "query"),
-    "d_value": ("weights.T", "d_out"),
-    "d_a_k": ("sum_by_row(d_scores).T", "query"),
-    "d_a_v": ("sum_by_row(weights).T", "d_out"),
+# Each gradient is a matrix times an input. With the identity as that input, the matrix shows.
+PRODUCTS = {  # the matrix, the input, and what the matrix's rows and columns stand for
+    "d_query": ("d_scores / sqrt(d)", "key", "query", "key"),
+    "d_key": ("d_scores.T / sqrt(d)", "query", "key", "query"),
+    "d_value": ("weights.T", "d_out", "key", "query"),
+    "d_a_k": ("sum_by_row(d_scores).T / sqrt(d)", "query", "table row", "query"),
+    "d_a_v": ("sum_by_row(weights).T", "d_out", "table row", "query"),
 }
 
 
 def gradient_facts(yours: Behaviour, expected: Behaviour, p: Probe) -> Iterator[str]:
     """What can be measured on a probe where some gradient is wrong."""
     both = _Both(yours, expected, p)
-    if not both.ran:
+    if not both.wrong:
+        yield yours(p).problem or "wrong"
         return
     right = [name for name in GRADIENTS if name not in both.wrong]
-    yield f"right: {', '.join(right) or 'none'}. wrong: {', '.join(both.wrong)}"
+    yield f"wrong: {', '.join(both.wrong)}. right: {', '.join(right) or 'none'}"
 
-    left = list(both.wrong)
-    for a, b in combinations(both.wrong, 2):
-        if both.equal(a, b) and both.equal(b, a):
-            yield f"{a} and {b} are swapped"
-            left = [name for name in left if name not in (a, b)]
-        elif both.yours[a].any() and np.array_equal(both.yours[a], both.yours[b]):
-            yield f"{a} and {b} are equal: are they two names for one array?"
-            left = [name for name in left if name not in (a, b)]
-    patterns = {name: _pattern(name, both) for name in left}
+    patterns = {name: both.pattern(name) for name in both.wrong}
     yield from (f"{name} {how}" for name, how in patterns.items() if how)
-
     unexplained = [name for name, how in patterns.items() if not how]
-    if set(left) == THROUGH_THE_SOFTMAX:
+    if set(both.wrong) == THROUGH_THE_SOFTMAX:
         yield "these three come from d_scores, so look at that and at d_weights"
-        yield from _softmax_facts(yours, expected)
+        yield from _softmax_facts(yours, expected, p)
     elif len(unexplained) == len(GRADIENTS):
         yield "all five are built on the weights, so look at how the function works those out"
-        yield from _product_facts(yours, expected, "d_value")
+        yield from _product_facts(yours, expected, p, "d_value")
     elif unexplained:
-        yield from _product_facts(yours, expected, unexplained[0])
+        yield from _product_facts(yours, expected, p, unexplained[0])
     for term in ("key", "value", "a_k", "a_v") if unexplained else ():
         without = _Both(yours, expected, p._replace(**{term: 0 * getattr(p, term)}))
         if without.ran and (cured := [name for name in unexplained if name not in without.wrong]):
@@ -58,7 +49,6 @@ class _Both:
     """Your gradients and the right ones, on one probe."""
 
     def __init__(self, yours: Behaviour, expected: Behaviour, p: Probe) -> None:
-        self.functions = yours, expected
         mine, due = yours(p), expected(p)
         self.ran = not mine.problem and not due.problem
         self.tolerance = max(mine.tolerance, due.tolerance)
@@ -66,44 +56,41 @@ class _Both:
         entries = mine.wrong_entries(due) if self.ran else []
         self.wrong = [name for name, wrong in zip(GRADIENTS, entries, strict=False) if wrong.any()]
 
-    def equal(self, yours: str, right: str) -> bool:
-        a, b = self.yours[yours], self.right[right]
-        return a.shape == b.shape and close(a, b, self.tolerance)
-
-    def relation(self, name: str) -> str:
-        return relation(self.yours[name], self.right[name], self.tolerance) if self.ran else ""
-
-
-def _pattern(name: str, both: _Both) -> str:
-    holds = (f"holds what {other} should" for other in GRADIENTS if both.equal(name, other))
-    return both.relation(name) or next(holds, "")
+    def pattern(self, name: str) -> str:
+        """Finish a sentence about a wrong gradient, if it can be put in words."""
+        mine = self.yours[name]
+        for other in (x for x in GRADIENTS if x != name and self.yours[x].shape == mine.shape):
+            if mine.any() and close(mine, self.right[other], self.tolerance):
+                return f"holds what {other} should"
+            if mine.any() and np.array_equal(mine, self.yours[other]) and other in self.wrong:
+                return f"equals {other}: are they two names for one array?"
+        return relation(mine, self.right[name], self.tolerance)
 
 
-def _product_facts(yours: Behaviour, expected: Behaviour, name: str) -> Iterator[str]:
-    matrix, factor = PRODUCTS[name]
-    p = _with_identity(factor)
-    both, without = (_Both(yours, expected, x) for x in (p, p._replace(**{factor: 0 * p.query})))
+def _product_facts(yours: Behaviour, expected: Behaviour, p: Probe, name: str) -> Iterator[str]:
+    (n, _, d), (matrix, factor, row, column) = p.size, PRODUCTS[name]
+    both, without = (
+        _Both(yours, expected, p._replace(a_k=0 * p.a_k, **{factor: x * np.eye(n, d)}))
+        for x in (1, 0)
+    )
     if name in without.wrong and not without.right[name].any():
         yield f"{name} should be built on {matrix} @ {factor}, but is not zero when {factor} is"
-    elif name in both.wrong:
-        how = both.relation(name) or "does not"
-        title = f"with the identity as {factor}, {name} should show {matrix}, and {how}:"
-        yield from side_by_side(title, both.yours[name], both.right[name])
+    elif name in both.wrong and n <= d:
+        mine, due = both.yours[name][:, :n], both.right[name][:, :n]
+        how = relation(mine, due, both.tolerance, row, column) or "differs"
+        yield f"{name} should be {matrix} @ {factor}, but your matrix there {how}"
+        yield from side_by_side(f"how much of each row of {factor} reached each {row}:", mine, due)
 
 
-def _softmax_facts(yours: Behaviour, expected: Behaviour) -> Iterator[str]:
-    both = _Both(yours, expected, _with_identity("query"))
-    if both.ran and close(both.right["d_key"].sum(axis=0), 0, both.tolerance):
-        sums = 2 * both.yours["d_key"].sum(axis=0)  # d_key is d_scores.T / sqrt(4)
+def _softmax_facts(yours: Behaviour, expected: Behaviour, p: Probe) -> Iterator[str]:
+    n, _, d = p.size
+    both = _Both(yours, expected, p._replace(query=np.eye(n, d)))
+    if both.ran and n <= d and close(both.right["d_key"].sum(axis=0), 0, both.tolerance):
+        sums = d**0.5 * both.yours["d_key"].sum(axis=0)[:n]  # d_key shows d_scores.T / sqrt(d)
         if close(sums, 0, both.tolerance):
-            yield "each row of d_scores sums to 0, as it must after the softmax"
+            yield "each row of d_scores sums to 0, as it must: look at d_weights, or for a factor"
         else:
             yield (
                 f"the rows of d_scores do not sum to 0, but to {listed(sums.round(3))}: "
                 "look at the step back through the softmax, and at the axis of its sum"
             )
-
-
-def _with_identity(name: str) -> Probe:
-    square = probe(4, 1, 4)
-    return square._replace(a_k=0 * square.a_k, **{name: np.eye(4)})

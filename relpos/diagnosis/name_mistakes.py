@@ -3,17 +3,22 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import combinations, product
 from typing import Any
 
 import numpy as np
 
-from .choose_inputs import NAMES
-from .known_mistakes import CONVENTIONS, CORRECT, Forms, Switches, names
+from .choose_inputs import NAMES, with_new
+from .known_mistakes import CONVENTIONS, Forms, Switches, names
 from .run_function import TOLERANCE, Behaviour, Kind, Outcome
 
 Model = Callable[[Switches, Any], Outcome]
 Seen = list[tuple[Any, Outcome]]  # probes, each with what the function did
+RANDOM = """two calls on the same input differ, so the maths cannot be judged
+look for dropout left on, np.empty, or something that is kept between calls"""
+REMEMBERS = """the answer depends on an earlier call: it ignores a new {}
+it was right with {}, and then gave the same answer for other numbers; what does it keep?"""
 
 
 @dataclass
@@ -26,7 +31,7 @@ class Match:
     found: Switches | None = None  # the switches of the model that fits, if one does
     unexplained: Seen = field(default_factory=list)  # where it differs from `closest`
     refused: Seen = field(default_factory=list)  # sizes that it turns down on purpose
-    random: bool = False
+    unsteady: str = ""  # how its answer depends on something other than its arguments
 
     @property
     def closest(self) -> Switches:
@@ -72,7 +77,7 @@ def match(
     """Try each candidate. The long probes are slow in loops, so they only confirm a pass."""
     seen = [(p, yours(p)) for p in probes]
     if any(not yours(p).matches(first) for p, first in seen if not first.problem):
-        return Match(yours, intended, seen, random=True)
+        return Match(yours, intended, seen, unsteady=RANDOM)
 
     tolerance = _tolerance(yours, seen)
     seen = [(p, replace(outcome, tolerance=tolerance)) for p, outcome in seen]
@@ -86,22 +91,41 @@ def match(
 
     for p, outcome in seen:
         account_for(p, outcome)
+    if result.explained:
+        _call_again(result, partial(model, result.closest))
     for p in long_probes:
         if result.acceptable:
             account_for(p, result.yours(p))
     return result
 
 
-def candidates(known: Forms, intended: Switches = CORRECT, most: int = 3) -> Iterator[Switches]:
+def _call_again(result: Match, expected: Behaviour) -> None:
+    """Follow each probe with new numbers of the same size, in case the old ones were kept."""
+    yours = result.yours
+    for p in (p for p, outcome in result.seen if not outcome.problem):
+        first, second = yours(p), with_new(p, *NAMES)
+        if (outcome := yours(second)).matches(expected(second)):
+            continue
+        result.unexplained.append((second, outcome))
+        changes = {name: with_new(p, name) for name in NAMES}
+        matter = [name for name in NAMES if not first.matches(expected(changes[name]))]
+        ignored = [name for name in matter if yours(changes[name]).matches(first)]
+        if ignored and first.matches(expected(p)):
+            result.unsteady = REMEMBERS.format(" or ".join(ignored), p)
+            return
+
+
+def candidates(known: Forms, intended: Switches, most: int = 3) -> Iterator[Switches]:
     """Every form of what is intended, then of what differs from that, the fewest changes first.
 
     Up to `most` mistakes are tried at once, and any number of conventions.
     """
     conventions = [name for name in CONVENTIONS if name in known]
+    fixed = intended.difference(known)
     for count in range(max(most, len(conventions)) + 1):
         for change in combinations(known if count <= most else conventions, count):
-            chosen = [known[name] for name in names(intended ^ set(change))]
-            yield from (CORRECT.union(*parts) for parts in product(*chosen))
+            chosen = [known[name] for name in names((intended - fixed) ^ set(change))]
+            yield from (fixed.union(*parts) for parts in product(*chosen))
 
 
 def _first_that_fits(
@@ -130,9 +154,14 @@ def _enough(seen: Seen) -> bool:
 
 
 def _refuses_the_size(yours: Behaviour, p: Any, outcome: Outcome) -> bool:
-    """Whether the function's own `assert` is about the sizes: if so, it fails on zeros too."""
+    """Whether the function's own `assert` is about the sizes: if so, it fails on zeros too.
+
+    At an odd d any error will do, since sinusoids and rotations take the features in pairs.
+    """
+    if outcome.arrays or not (outcome.kind == Kind.REFUSED or p.size[2] % 2):
+        return False
     zeros = {name: np.zeros_like(getattr(p, name)) for name in NAMES}
-    return outcome.kind == Kind.REFUSED and yours(p._replace(**zeros)).kind == Kind.REFUSED
+    return outcome.kind != Kind.WRONG_SHAPE and yours(p._replace(**zeros)).kind == outcome.kind
 
 
 def _tolerance(yours: Behaviour, seen: Seen) -> float:

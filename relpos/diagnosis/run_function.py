@@ -18,17 +18,18 @@ from typing import Any
 
 import numpy as np
 
-from ..arguments import Array, numbers
+from ..arguments import Array
+from ..gradient_check import dense
 from .choose_inputs import GRADIENTS, NAMES
 
 Function = Callable[..., Any]
 Shapes = dict[str, tuple[int, ...]]
 TOLERANCE = 3e-5  # float32 arithmetic passes; an error of 0.01% does not
 NOT_WRITTEN = "not written yet"
-HOW_IT_IS_CALLED = (
-    "it is given query, key, value, a_k and a_v, and then d_out for gradients or heads for a "
-    "layer; k is len(a_k) // 2"
-)
+HOW_IT_IS_CALLED = """cannot be called with the arguments that the check gives
+they are query, key, value, a_k and a_v (k is len(a_k) // 2), then d_out for gradients or heads \
+for a layer
+a module that takes x and projects it needs the adapter in docs/porting.md#checking-a-module"""
 LIBRARIES = (
     str(Path(__file__).parents[1] / "_")[:-1],  # this package's folder, with its last slash
     *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
@@ -36,7 +37,7 @@ LIBRARIES = (
 )
 
 # Two outcomes with a problem match if it is of the same kind, whatever its message.
-Kind = Enum("Kind", "FINE NOT_FINITE WRONG_SHAPE NO_ARRAY BAD_INDEX REFUSED RAISED")
+Kind = Enum("Kind", "FINE NOT_FINITE WRONG_SHAPE NO_ARRAY OFF_THE_TABLE REFUSED RAISED MISWRITTEN")
 
 
 @dataclass(frozen=True)
@@ -58,8 +59,8 @@ class Outcome:
         ]
 
     def matches(self, expected: "Outcome") -> bool:
-        if expected.kind == Kind.BAD_INDEX:  # a careful function refuses before it gets there
-            return self.kind in (Kind.BAD_INDEX, Kind.REFUSED)
+        if expected.kind == Kind.OFF_THE_TABLE:  # each library fails in its own way
+            return self.kind in (Kind.RAISED, Kind.REFUSED, Kind.NOT_FINITE)
         if expected.problem or not self.arrays:
             return self.kind == expected.kind
         return not any(wrong.any() for wrong in self.wrong_entries(expected))
@@ -86,31 +87,25 @@ def observe(
             result = function(*copies.values())
     except (Exception, SystemExit) as error:
         return _failure(error)
+    if result is None:
+        return _no_array("returned nothing; is a `return` missing?")
+    if result is ...:
+        return _no_array(NOT_WRITTEN)
     if backward:
         outcome = _read_gradients(result, {name: given[name].shape for name in NAMES}, unused)
+    elif isinstance(result, tuple) and result and getattr(result[0], "ndim", 0) == p.query.ndim:
+        outcome = _no_array(f"returned a tuple of {len(result)}; return the output alone")
     else:
-        outcome = _read_output(result, (*p.query.shape[:-1], p.value.shape[-1]))
+        outcome = _read([result], {"the output": (*p.query.shape[:-1], p.value.shape[-1])})
     changed = tuple(name for name in given if not np.array_equal(given[name], copies[name]))
     return replace(outcome, changed=changed)
 
 
-def _read_output(result: Any, shape: tuple[int, ...]) -> Outcome:
-    if isinstance(result, tuple) and result and getattr(result[0], "ndim", 0) == len(shape):
-        return _no_array(f"returned a tuple of {len(result)}; return the output alone")
-    if result is None:
-        return _no_array("returned nothing; is a `return` missing?")
-    return _read([result], {"the output": shape})
-
-
 def _read_gradients(result: Any, shapes: Shapes, unused: Container[str]) -> Outcome:
-    if result is None:
-        return _no_array("returned nothing; is a `return` missing?")
     if isinstance(result, Mapping):
         result = [result.get(name, result.get(f"d_{name}")) for name in NAMES]
     elif all(hasattr(result, name) for name in NAMES):
         result = [getattr(result, name) for name in NAMES]
-    if result is ...:
-        return _no_array(NOT_WRITTEN)
     if not isinstance(result, tuple | list) or len(result) != len(NAMES):
         count = f"; it returned {len(result)}" if isinstance(result, tuple | list) else ""
         return _no_array(f"did not return five gradients: {', '.join(GRADIENTS)}{count}")
@@ -127,7 +122,7 @@ def _read(results: Iterable[Any], shapes: Shapes) -> Outcome:
         if result is None or result is ...:
             return _no_array(f"{NOT_WRITTEN}: {name} is {result}")
         try:
-            arrays[name] = numbers(name, result).astype(np.float64, casting="same_kind")
+            arrays[name] = dense(name, result).astype(np.float64, casting="same_kind")
         except (TypeError, ValueError):
             return _no_array(f"{name} is a {type(result).__name__}, not an array of real numbers")
         if (found := arrays[name].shape) != shape:
@@ -155,20 +150,20 @@ def _failure(error: BaseException) -> Outcome:
         return _no_array(NOT_WRITTEN)
     if isinstance(error, NotImplementedError) and _on_purpose(error):
         return Outcome(kind=Kind.REFUSED, problem=NOT_WRITTEN)  # perhaps only for this size
-    if isinstance(error, IndexError) or "out of bounds" in message:  # PyTorch's wording
-        kind = Kind.BAD_INDEX
-    elif isinstance(error, ArithmeticError):
+    if isinstance(error, TypeError) and not users_line(traceback.walk_tb(error.__traceback__)):
+        return _no_array(f"{HOW_IT_IS_CALLED}\nthe call {describe_error(error)}")
+    if isinstance(error, ArithmeticError):
         kind = Kind.NOT_FINITE
-    elif isinstance(error, Exception) and _on_purpose(error):
+    elif isinstance(error, Exception) and not isinstance(error, IndexError) and _on_purpose(error):
         kind = Kind.REFUSED
+    elif isinstance(error, NameError | AttributeError | TypeError):
+        kind = Kind.MISWRITTEN
     else:
         kind = Kind.RAISED
     problem = describe_error(error)
     # The second is what NumPy makes of `query.size(0)`.
     if "torch" in sys.modules and re.search("numpy.ndarray|'int' object is not callable", message):
         problem += "\nthe arguments are NumPy arrays; for PyTorch, call torch.as_tensor on each"
-    elif isinstance(error, TypeError) and not users_line(traceback.walk_tb(error.__traceback__)):
-        problem += f"\n{HOW_IT_IS_CALLED}"  # no line of it ran, so the call itself failed
     return Outcome(kind=kind, problem=problem)
 
 

@@ -1,16 +1,13 @@
 """Put what was found into words."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import chain
 from textwrap import indent
 
-from .choose_inputs import NAMES, Probe, small_probes
-from .compare_arrays import side_by_side
-from .known_mistakes import CONVENTIONS, MISTAKES, forms, names
+from .known_mistakes import CONVENTIONS, MISTAKES, names
 from .locate_fault import STAGES, size_facts
-from .name_mistakes import Match, Model
-from .run_function import NOT_WRITTEN, TOLERANCE, Behaviour, Function, Kind, Outcome
+from .name_mistakes import Match
+from .run_function import NOT_WRITTEN, TOLERANCE, Behaviour, Function, Kind
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,22 +33,18 @@ def paragraph(*lines: str) -> str:
     return indent("\n".join(filter(None, lines)), "  ").lstrip()
 
 
-def verdicts(part: str, result: Match, show: Callable[[str], str]) -> list[str]:
-    """A paragraph for each thing that has a name. `show` gives an example of a mistake."""
-    if result.random:
-        return [
-            paragraph(
-                f"{part}: two calls on the same input differ, so the maths cannot be judged",
-                "look for dropout left on, np.empty, or something that is kept between calls",
-            )
-        ]
+def named(part: str, result: Match, show: Callable[[str], list[str]] = lambda _: []) -> list[str]:
+    """A paragraph for each thing that has a name. `show` adds what was measured of a mistake."""
     findings = []
     for name in result.mistakes:
         what, fix, _ = MISTAKES[name]
-        findings.append(paragraph(f"{part}: {name}", f"what: {what}", f"fix: {fix}", show(name)))
+        lines = [f"{part}: {name}", f"what: {what}", f"fix: {fix}", *show(name)]
+        if name == "unclipped":  # any failure at those sizes fits this one, so show it
+            lines += [f"with {p}: {o.problem}" for p, o in result.seen if o.problem][:1]
+        findings.append(paragraph(*lines))
     for name in names(result.intended - result.closest):
         findings.append(f"{part}: {name} is intended, but it is not so that {MISTAKES[name].what}")
-    return findings
+    return [paragraph(f"{part}: {result.unsteady}")] if result.unsteady else findings
 
 
 def correct(part: str, result: Match) -> str:
@@ -59,24 +52,20 @@ def correct(part: str, result: Match) -> str:
     return f"{part}: correct" + (f", with {intended} as intended" if intended else "")
 
 
-def located(part: str, stage: str) -> list[str]:
-    _, symptom, look_at = STAGES[stage]
-    return [f'{part}: wrong at the stage "{stage}"', f"what: {symptom}", f"look at: {look_at}"]
-
-
-def measured(p: object, facts: Iterable[str]) -> str:
-    lines = [paragraph(f"- {fact}") for fact in facts]
-    return "\n".join([f"measured with {p}:", *lines]) if lines else ""
+def measured(part: str, facts: list[str], p: object, stage: str | None = None) -> str:
+    """The paragraph on a fault that has no name: the nearest fact first, then how it was found."""
+    where = [f'the first stage that fails is "{stage}": {STAGES[stage].symptom}'] if stage else []
+    first, *rest = facts + where
+    return paragraph(f"{part}: {first}", *rest, f"measured with {p}")
 
 
 def did_not_run(part: str, result: Match, expected: Behaviour) -> list[str]:
     """A paragraph on the first time that the function raised, or returned the wrong thing."""
     for p, outcome in result.unexplained:
         if outcome.kind == Kind.NO_ARRAY or outcome.problem == NOT_WRITTEN:
-            return [f"{part}: {outcome.problem}"]
+            return [paragraph(f"{part}: {outcome.problem}")]
         if not outcome.arrays:
-            sizes = size_facts(result.yours, expected, p)
-            return [paragraph(f"{part}: {outcome.problem}", f"that was with {p}", *sizes)]
+            return [measured(part, [outcome.problem, *size_facts(result, expected, p)], p)]
     return []
 
 
@@ -104,11 +93,9 @@ def remarks(part: str, result: Match) -> list[str]:
     """What is worth knowing about a function, but is no mistake."""
     notes = []
     if result.refused:
-        sizes = dict.fromkeys("n = {}, k = {}, d = {}".format(*p.size) for p, _ in result.refused)
+        sizes = "; ".join(dict.fromkeys(str(p) for p, _ in result.refused))
         problem = result.refused[0][1].problem
-        notes.append(
-            f"{part} refused these sizes, which are not tested: {'; '.join(sizes)}\n{problem}"
-        )
+        notes.append(f"{part} refused these sizes, which are not tested: {sizes}\n{problem}")
     if result.explained and result.tolerance > TOLERANCE:
         notes.append(
             f"{part}: computed in low precision, such as float16 or bfloat16, so errors below "
@@ -121,36 +108,8 @@ def remarks(part: str, result: Match) -> list[str]:
 
 def changed_inputs(result: Match) -> list[str]:
     changed = dict.fromkeys(name for _, outcome in result.seen for name in outcome.changed)
-    if not changed:
-        return []
     return [
-        f"it changes its input {', '.join(changed)} in place; look for += or a write to a slice"
+        f"it changes its input {name} in place, by += or a write to a slice; "
+        "that matters if the old numbers are needed again"
+        for name in changed
     ]
-
-
-def example(result: Match, model: Model, mistake: str | None = None) -> str:
-    """The smallest probe on which the function is wrong, and that fixing `mistake` would change."""
-    fixed = result.intended if mistake is None else result.closest.difference(*forms(mistake))
-    for p in chain(small_probes(), (p for p, _ in result.seen if len(p.key) < 8)):
-        yours, right = result.yours(p), model(result.intended, p)
-        if right.problem or yours.matches(right) or yours.matches(model(fixed, p)):
-            continue
-        if yours.matches(model(result.closest, p)) if mistake else not yours.problem:
-            return _show(p, yours, right)
-    return ""
-
-
-def _show(p: Probe, yours: Outcome, right: Outcome) -> str:
-    backward = len(right.arrays) > 1
-    lines = [f"the smallest input found that shows it has {p}:"]
-    given = zip(p._fields if backward else NAMES, p, strict=False)
-    lines += [f"  {name:<5} = {array.tolist()}" for name, array in given]
-    if yours.problem:
-        lines += [paragraph(f"yours: {yours.problem}")]
-        lines += [] if backward else [f"expected: {right.arrays[0].round(5).tolist()}"]
-        return "\n".join(lines)
-    for at, wrong in enumerate(yours.wrong_entries(right)):
-        if wrong.any():
-            title = f"d_{NAMES[at]}:" if backward else "the output:"
-            lines += side_by_side(title, yours.arrays[at], right.arrays[at], "{:9.5f}".format)
-    return "\n".join(lines)

@@ -1,10 +1,44 @@
 """Attention as a student might write it, mistakes and all, sharing no code with the catalogue."""
 
+from functools import cache
+
 import numpy as np
+
+
+def remembered(function):
+    """Work out a pure function only once for each input, which may hold arrays."""
+    results = {}
+
+    def key(x):
+        if isinstance(x, tuple):
+            return tuple(map(key, x))
+        return (x.shape, x.dtype, hash(x.tobytes())) if isinstance(x, np.ndarray) else x
+
+    def call(*arguments, **options):
+        if (known := key((*arguments, *options.items()))) not in results:
+            results[known] = function(*arguments, **options)
+        return results[known]
+
+    return call
+
+
+BACKWARD = ("overwritten", "dropped", "d-", "diagonal", "unscaled-d-")  # how their names start
 
 
 def student(*made):
     """Return an attention function and a gradients function that make these mistakes."""
+    forward_only = tuple(name for name in made if not name.startswith(BACKWARD))
+    return _student(*forward_only)[0], _student(*made)[1]
+
+
+@cache
+def _student(*made):
+    with_key = "table-on-query" in made or "table-on-query-too" in made
+    with_query = "table-on-query" not in made or "table-on-query-too" in made
+
+    def partner(query, key):
+        """What multiplies a row of a_k."""
+        return query + key if with_key and with_query else key if with_key else query
 
     def forward(query, key, value, a_k, a_v):
         n, k, root = len(query), len(a_k) // 2, np.sqrt(query.shape[1])
@@ -22,9 +56,7 @@ def student(*made):
         table_scale = 1 if "unscaled-position-term" in made else scale
         scores = scale * query @ key.T
         for (i, j), row in () if "missing-a-k" in made else pairs.items():
-            scores[i, j] += (
-                table_scale * a_k[row] @ (key[j] if "table-on-query" in made else query[i])
-            )
+            scores[i, j] += table_scale * a_k[row] @ partner(query[i], key[j])
         if "unmasked-skew" in made:
             by_offset = query @ a_k[np.clip(np.arange(1 - n, 1), -k, k) + k].T
             skewed = np.pad(by_offset, [(0, 0), (1, 0)]).reshape(n + 1, n)[1:]
@@ -53,9 +85,9 @@ def student(*made):
 
         d_query, d_key = scale * d_scores @ key, scale * d_scores.T @ query
         for (i, j), row in key_pairs.items():
-            if "table-on-query" in made:
+            if with_key:
                 d_key[j] += table_scale * d_scores[i, j] * a_k[row]
-            elif "d-query-lacks-a-k" not in made:
+            if with_query and "d-query-lacks-a-k" not in made:
                 d_query[i] += table_scale * d_scores[i, j] * a_k[row]
 
         def table_gradient(pairs, term, like):
@@ -75,10 +107,9 @@ def student(*made):
             return total
 
         factor = 1 if "unscaled-d-a-k" in made else table_scale
-        on_query = "table-on-query" in made
         d_a_k = table_gradient(
             key_pairs,
-            lambda i, j: factor * d_scores[i, j] * (key[j] if on_query else query[i]),
+            lambda i, j: factor * d_scores[i, j] * partner(query[i], key[j]),
             a_k,
         )
         d_a_v = table_gradient(value_pairs, lambda i, j: weights[i, j] * d_out[i], a_v)
@@ -86,4 +117,4 @@ def student(*made):
             d_a_k, d_a_v = d_a_k + d_a_v, 0 * d_a_v
         return d_query, d_key, weights.T @ d_out, d_a_k, d_a_v
 
-    return lambda *arrays: forward(*arrays)[0], gradients
+    return remembered(lambda *arrays: forward(*arrays)[0]), remembered(gradients)

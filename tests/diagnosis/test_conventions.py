@@ -21,8 +21,11 @@ def choosing(*chosen, **options):
             a_k, a_v = relpos.pad_table(a_k), relpos.pad_table(a_v)
         a_v = None if "missing-a-v" in chosen else a_v
         scale = 1 if "unscaled-scores" in chosen else None
-        causal = "causal" in chosen
-        return relpos.forward(query, key, value, a_k, a_v, causal=causal, scale=scale, **options)[0]
+        more = {"causal": "causal" in chosen, "scale": scale}
+        if "table-on-query-too" in chosen:
+            index = relpos.relative_index(len(query), len(key), len(a_k) // 2)
+            more["bias"] = np.einsum("jd,ijd->ij", key, a_k[index]) / np.sqrt(key.shape[1])
+        return relpos.forward(query, key, value, a_k, a_v, **more, **options)[0]
 
     return attention
 
@@ -81,10 +84,10 @@ def test_the_skew_needs_its_mask():
     assert relpos.diagnose(student("unmasked-skew", "causal")[0], intended=["causal"])
 
 
-def test_the_note_on_the_cache_comes_with_a_convention():
-    report = relpos.diagnose(choosing("missing-a-v", query_start=0))
-    assert report.mistakes == ["missing-a-v"]
-    assert "the first query sits at the first key" in str(report)
+def test_the_note_on_the_cache_comes_once_the_convention_is_intended():
+    attention = choosing("missing-a-v", query_start=0)
+    assert relpos.diagnose(attention).notes == []
+    assert "sits at the first key" in str(relpos.diagnose(attention, intended="missing-a-v"))
 
 
 @pytest.mark.parametrize(("tying", "mistakes"), [("", []), ("; a_v = a_k", ["tied-tables"])])

@@ -20,6 +20,8 @@ HIDDEN_BY = {
     ("unscaled-position-term", "unscaled-scores"),
     ("unscaled-position-term", "missing-a-k"),
     ("table-on-query", "missing-a-k"),
+    ("table-on-query", "table-on-query-too"),
+    ("table-on-query-too", "missing-a-k"),
     ("tied-tables", "missing-a-v"),
     ("dropped-clipped-pairs", "overwritten-repeats"),  # the last pair of each row is a near one
     ("dropped-clipped-pairs", "unclipped"),
@@ -57,12 +59,12 @@ def test_the_docs_list_the_catalogue(heading, names):
 
 
 @pytest.mark.parametrize("name", MISTAKES)
-def test_each_mistake_is_named_explained_and_shown(name):
+def test_each_mistake_is_named_and_explained(name):
     report = relpos.diagnose(*student(name))
     assert not report
     assert report.mistakes == [name]
-    for part in (MISTAKES[name].fix, "smallest input", "yours", "expected"):
-        assert part in str(report)
+    assert MISTAKES[name].fix in str(report)
+    assert (report.notes, len(str(report).splitlines()) < 12) == ([], True)  # and little else
 
 
 @pytest.mark.parametrize("pair", list(combinations(MISTAKES, 2)), ids="+".join)
@@ -148,8 +150,8 @@ def test_mistakes_are_named_in_float32_too(name):
 def test_an_unknown_mistake_is_shown_but_not_named(unknown):
     report = relpos.diagnose(unknown)
     assert (report.ok, report.mistakes) == (False, [])
-    assert f'wrong at the stage "{report.stage}"' in str(report)
-    assert "<-" in str(report)
+    assert f'"{report.stage}"' in str(report)
+    assert "expected" in str(report)
 
 
 @pytest.mark.parametrize(("factor", "verdict"), [(2, "correct for your attention"), (1, "wrong")])

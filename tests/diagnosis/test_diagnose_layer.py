@@ -135,4 +135,38 @@ def test_the_options_of_a_module_are_those_of_its_forward():
         def forward(self, query, key, value, a_k, a_v, *, heads, mask=None):
             return layer(query, key, value, a_k, a_v, heads)  # it forgets the mask
 
-    assert "or not used at all" in str(relpos.diagnose_layer(Module()))
+    assert relpos.diagnose_layer(Module()).mistakes == ["mask-on-queries"]
+
+
+ALL, REAL = [0, 1, 2, 3, 4, 5], [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("edits", "query", "saw", "due", "score"),
+    [
+        ((PADDING, "scores * mask[:, None, None, :]"), 3, ALL, REAL, "score of 0,"),
+        ((PADDING, PADDING.replace("1e9", "1e-9")), 3, ALL, REAL, "score of 0,"),
+        ((PADDING, PADDING.replace("1e9", "3")), 3, ALL, REAL, "score of -3,"),
+        ((f"scores = {PADDING}", PADDING), 3, ALL, REAL, "keep their scores"),
+        (("if causal:", "elif causal:"), 2, REAL, [0, 1, 2], "keep their scores"),
+        (("n_k, n_k - n_q)", "n_k, n_k - n_q - 1)"), 5, [0, 1, 2, 3, 4], ALL, None),
+        ((*WITH_NAN, "n_k, n_k - n_q)", "n_k, n_k - n_q - 1)"), 5, [0, 1, 2, 3, 4], ALL, None),
+    ],
+)
+def test_a_faulty_mask_is_shown_by_the_keys_that_a_query_saw(edits, query, saw, due, score):
+    report = str(relpos.diagnose_layer(slipped(layer, *edits)))
+    found = re.search(r"query (\d+) saw .*(\[.*\]).*(\[.*\])", report).groups()
+    assert found == (str(query), str(saw), str(due))
+    assert score in report if score else "hidden" not in report
+
+
+def test_the_wrong_head_of_a_layer_is_measured():
+    def report(*edits):
+        return str(relpos.diagnose_layer(slipped(layer, *edits), per_head=True))
+
+    assert "a_v of other heads" in report("a_v[:, index]", "a_v[::-1, index]")
+    assert "1/4, where 1/2.828" in report("np.sqrt(d)", "np.sqrt(d * batch)")
+
+
+def test_a_module_that_takes_x_is_sent_to_the_adapter():
+    assert "porting.md#checking-a-module" in str(relpos.diagnose_layer(lambda x, mask=None: x))

@@ -1,5 +1,6 @@
 """When no mistake in the catalogue fits, the report says where the function goes wrong."""
 
+import re
 import sys
 
 import numpy as np
@@ -18,7 +19,7 @@ def test_the_answers_are_right_before_they_slip():
 @pytest.mark.parametrize(
     ("edit", "stage", "facts"),
     [
-        ((loops, "out[i] +=", "out[i] ="), "mixing", ["zero for every key but 5"]),
+        ((loops, "out[i] +=", "out[i] ="), "mixing", ["last key", "+="]),
         ((loops, "zeros((n, d))", "zeros((n, d), int).astype(object)"), None, ["real numbers"]),
         ((arrays, "return w @ value", "return w #"), "mixing", ["shape (6, 6), where (6, 4)"]),
         (
@@ -34,7 +35,7 @@ def test_the_answers_are_right_before_they_slip():
         (
             (arrays, "e.sum(axis=1, keepdims=True)", "e.sum(axis=1)"),
             "content",
-            ["rows of the weights do not sum to 1", "keepdims"],
+            ["keepdims"],
         ),
         ((arrays, "np.sqrt(d_k)", "d_k"), "content", ["scale of 1/4, where 1/2 is due"]),
         ((arrays, "query @ key.T", "key @ query.T"), "content", ["transposed"]),
@@ -57,7 +58,7 @@ def test_the_answers_are_right_before_they_slip():
         (
             (loops, "(value[j] + a_v[row])", "value[j] + a_v[row]"),
             "value-table",
-            ["weights on a_v sum to 6, where 1 is due"],
+            ["a_v add up to 6,"],
         ),
     ],
 )
@@ -103,6 +104,50 @@ def test_a_failed_check_of_its_own_numbers_is_no_refusal():
     assert "AssertionError" in str(report)
 
 
+@pytest.mark.parametrize("size", ["(n, d_k, k)", "(n, d_k, k, kept.clear() if n_changed else 0)"])
+def test_vectors_that_are_kept_between_calls(size):
+    """Kept for every size, or only for the last one."""
+    lookup = (
+        f"n_changed = all(old[:3] != (n, d_k, k) for old in kept)\n    size = {size}[:3]\n"
+        "    pair_k, pair_v = kept.setdefault(size, (a_k[index], a_v[index]))\n    content = "
+    )
+    edits = "a_k[index]", "pair_k", "a_v[index]", "pair_v", "content = ", lookup
+    attention = slipped(arrays, *edits, kept={})
+    for _ in range(2):
+        report = relpos.diagnose(attention)
+        assert not report
+        assert "earlier call: it ignores a new a_k or a_v" in report.findings[0]
+
+
+def test_an_index_may_be_kept_but_only_with_its_k():
+    def keeping(size):
+        kept = f"index = kept.setdefault({size}, index)\n    content = "
+        return relpos.diagnose(slipped(arrays, "content = ", kept, kept={}))
+
+    assert keeping("(n, k)")
+    assert not keeping("n")
+
+
+@pytest.mark.parametrize(
+    ("crash", "ok"), [("d_k % 2", True), ("n % 2", False), ("n == 1", False), ("d_k != 8", False)]
+)
+def test_only_a_crash_at_an_odd_width_is_excused(crash, ok):
+    line = f"np.zeros(2) + np.zeros(2 + ({crash}))\n    at = "
+    report = relpos.diagnose(slipped(arrays, "at = ", line))
+    assert report.ok == ok
+    assert not ok or "d = 3" in report.notes[0]
+
+
+def test_a_crash_where_clipping_starts_is_not_always_a_lack_of_clipping():
+    report = relpos.diagnose(slipped(arrays, "at = ", "n > k + 1 and mistyped\n    at = "))
+    assert (report.mistakes, "NameError" in str(report)) == ([], True)
+
+
+def test_a_gradient_is_shown_on_the_input_that_is_named():
+    report = str(relpos.diagnose(arrays, slipped(gradients, "w.T @ d_out", "w @ d_out")))
+    assert report.count("<-") == int(re.search(r"measured with n = (\d+)", report)[1])
+
+
 def test_dropout_is_not_blamed_on_the_maths():
     dropout = "    w = w * (rng.random(w.shape) > 0.1) / 0.9\n    return w"
     report = relpos.diagnose(slipped(arrays, "    return w", dropout, rng=np.random.default_rng(0)))
@@ -113,11 +158,11 @@ def test_dropout_is_not_blamed_on_the_maths():
 @pytest.mark.parametrize(
     ("old", "new", "fact"),
     [
-        ("return d_query, d_key", "return d_key, d_query", "d_query and d_key are swapped"),
-        ("w.T @ d_out", "w @ d_out", "d_value should show weights.T, and is transposed"),
+        ("return d_query, d_key", "return d_key, d_query", "d_query holds what d_key"),
+        ("w.T @ d_out", "w @ d_out", "transposed"),
         ("d_w).sum(axis=1", "d_w).sum(axis=0", "rows of d_scores do not sum to 0"),
         ("e / e.sum", "e + e.sum", "all five are built on the weights"),
-        ("scale * d_scores.T", "d_scores.T", "d_key is 2.0 times too large"),
+        ("scale * d_scores.T", "d_scores.T", "d_key is 2.4495 times too large"),
     ],
 )
 def test_what_is_measured_of_the_gradients(old, new, fact):

@@ -9,6 +9,7 @@ from relpos.diagnosis.imitate_mistakes import imitate_head
 from relpos.diagnosis.known_mistakes import BACKWARD, FORWARD, forms
 from tests.attention import by_hand
 
+FORMS = forms(FORWARD | BACKWARD)
 BY_HAND = Probe(**by_hand.INPUTS, d_out=by_hand.D_OUT)
 
 
@@ -23,7 +24,7 @@ def exposes(given, on, backward):
 def test_the_worked_example_and_the_first_test_vector_expose(name):
     vector = Probe(**examples()[0].inputs, d_out=np.random.default_rng(0).normal(size=(4, 5)))
     # A form that names no table changes nothing.
-    real = [on for on in forms(name) if exposes(probe(9, 2, 3), on, name not in FORWARD)]
+    real = [on for on in FORMS[name] if exposes(probe(9, 2, 3), on, name not in FORWARD)]
     assert real
     for on in real:
         assert exposes(BY_HAND, on, name not in FORWARD), on

@@ -1,12 +1,14 @@
 """Three more right answers, and a batch of single slips in them. None is in the catalogue."""
 
 import math
+import re
 
 import numpy as np
 import pytest
 
 import relpos
 from tests.diagnosis.right_answers import slipped
+from tests.diagnosis.student import remembered
 
 
 def scalars(query, key, value, a_k, a_v):
@@ -79,87 +81,85 @@ def pair_gradients(query, key, value, a_k, a_v, d_out):
     return d_query, d_key, d_value, d_a_k, d_a_v
 
 
-SLIPS = [  # the answer, its right text, the slip, and what the report must say
-    (scalars, "total += a", "total = a", "count 0, 0, 0, 0.5"),
-    (scalars, "range(len(a))", "range(1, len(a))", "count 0, 0.5"),
-    (scalars, "a[t] * b[t]", "a[t] + b[t]", "the same weights"),
-    (scalars, "        return total", "            return total", "count 0.5, 0, 0"),
-    (scalars, "offset = -k", "offset = k", "clipping starts"),
-    (scalars, "offset < -k", "offset < k", "wrong row of a_k"),
-    (scalars, "offset + k", "offset + k - 1", "36 of the 36"),
-    (scalars, "offset + k", "offset + k + 1", "at line 21"),
-    (scalars, "offset = j - i", "offset = j", "wrong row of a_k"),
+SLIPS = [  # the answer, its right text, the slip, and a pattern for the fact that is measured
+    (scalars, "total += a", "total = a", "0, 0, 0, 0.5"),
+    (scalars, "range(len(a))", "range(1, len(a))", "0, 0.5, 0.5, 0.5"),
+    (scalars, "a[t] * b[t]", "a[t] + b[t]", "same weights"),
+    (scalars, "        return total", "            return total", "0.5, 0, 0, 0"),
+    (scalars, "offset = -k", "offset = k", "a_k.* -5, -4, -3\n"),
+    (scalars, "offset < -k", "offset < k", "a_k.* -5, .* 0, 1\n"),
+    (scalars, "offset + k", "offset + k - 1", " 1  2  3  3  3  3    2  3  4  4  4  4"),
+    (scalars, "offset + k", "offset + k + 1", r"(?s)\+1 .*line 21"),
+    (scalars, "offset = j - i", "offset = j", " 2  3  4  4  4  4    0  0  0  0  1  2"),
     (scalars, "offset = j - i", "offset = j + i", "wrong row of a_k"),
-    (scalars, "len(a_k) // 2", "len(a_k) // 2 - 1", "wrong row of a_k"),
-    (scalars, "key[j])", "key[i])", "make no difference"),
-    (scalars, "key[j])", "value[j])", "where else value is used"),
-    (scalars, "dot(query[i], key", "dot(query[j], key", "the same weights"),
-    (scalars, "dot(query[i], a_k", "dot(query[j], a_k", "multiplied by query[j]"),
-    (scalars, ") + dot(", ") * dot(", "make no difference"),
-    (scalars, ") + dot(", ") - dot(", "wrong sign"),
-    (scalars, "a_k[row_of(i, j)]", "a_v[row_of(i, j)]", "a_k makes no difference"),
-    (scalars, "d**0.5", "d**1 / 2", "scale of 1/8"),
-    (scalars, "score / d**0.5", "score * d**0.5", "scale of 2,"),
-    (scalars, "s - top", "top - s", "scale of -1/2"),
-    (scalars, "math.exp(s - top)", "2 ** (s - top)", "scale of 1/2.885"),
-    (scalars, "sum(exps)", "sum(scores)", "negative"),
-    (scalars, "sum(exps)", "len(exps)", "the scores are right"),
-    (scalars, "enumerate(weights)", "enumerate(exps)", "6.0 times too large"),
+    (scalars, "len(a_k) // 2", "len(a_k) // 2 - 1", " 1  2  2  2  2  2    2  3  4  4  4  4"),
+    (scalars, "key[j])", "key[i])", "key .*no difference"),
+    (scalars, "key[j])", "value[j])", "not a weighted sum"),
+    (scalars, "dot(query[i], key", "dot(query[j], key", "same weights"),
+    (scalars, "dot(query[i], a_k", "dot(query[j], a_k", r"a_k .*query\[j\]"),
+    (scalars, ") + dot(", ") * dot(", "key .*no difference"),
+    (scalars, ") + dot(", ") - dot(", "position .*sign"),
+    (scalars, "a_k[row_of(i, j)]", "a_v[row_of(i, j)]", "a_k .*no difference"),
+    (scalars, "d**0.5", "d**1 / 2", "1/8, .*1/2"),
+    (scalars, "score / d**0.5", "score * d**0.5", " 2, .*1/2"),
+    (scalars, "s - top", "top - s", "-1/2, .*1/2"),
+    (scalars, "math.exp(s - top)", "2 ** (s - top)", "1/2.885"),
+    (scalars, "sum(exps)", "sum(scores)", "factor for each query"),
+    (scalars, "sum(exps)", "len(exps)", "scores are right"),
+    (scalars, "enumerate(weights)", "enumerate(exps)", "value .*6.0 .*large"),
     (scalars, "enumerate(weights)", "enumerate(scores)", "negative"),
-    (scalars, "value[m]", "value[i]", "diagonal"),
-    (scalars, "value[m]", "value[j]", "every key but 5"),
-    (scalars, "value[m]", "key[m]", "value plays no part"),
-    (scalars, "row_of(i, m)", "row_of(i, j)", "wrong row of a_v"),
-    (scalars, "row_of(i, m)", "row_of(m, i)", "reverse order"),
+    (scalars, "value[m]", "value[i]", "(?s)weights are right.*diagonal"),
+    (scalars, "value[m]", "value[j]", "(?s)weights are right.*last key"),
+    (scalars, "value[m]", "key[m]", "value .*no part"),
+    (scalars, "row_of(i, m)", "row_of(i, j)", "(?s)a_v.*every key but 5"),
+    (scalars, "row_of(i, m)", "row_of(m, i)", "(?s)a_v.*transposed"),
     (
         scalars,
         "            z = z + weight * a_v",
         "        z = z + weight * a_v",
-        "weights on a_v sum to",
+        r"a_v add .* 0\.",
     ),
-    (scalars, "z = np.zeros(d)", "z = result[-1] if result else np.zeros(d)", "1, 2, 3, 4, 5, 6"),
-    (scalars, "z = np.zeros(d)", "z = np.ones(d)", "something else is added"),
+    (scalars, "z = np.zeros(d)", "z = result[-1] if result else np.zeros(d)", "running total"),
+    (scalars, "z = np.zeros(d)", "z = np.ones(d)", "else is added"),
     (scalars, "for j in range(n)", "for j in range(n - 1)", "zero for key 5"),
-    (by_row, ', indexing="ij"', "", "wrong row of a_k"),
-    (by_row, "np.minimum(np.maximum(j - i, -k), k) + k", "(j - i + k) % rows", "clipping starts"),
-    (by_row, "np.maximum(j - i, -k)", "np.maximum(j - i, 0)", "wrong row of a_k"),
-    (by_row, "table_scores[i, index]", "table_scores[j, index]", "multiplied by query[j]"),
-    (by_row, "query @ a_k.T", "key @ a_k.T", "multiplied by key[i]"),
-    (by_row, "query @ key.T", "query @ query.T", "no key in them"),
-    (by_row, "table_scores[i, index]", "table_scores[i, index] * scale", "2.0 times too small"),
-    (by_row, "query.shape[-1]", "query.shape[0]", "only when n = d"),
+    (by_row, ', indexing="ij"', "", "(?s)a_k.*transposed"),
+    (by_row, "np.minimum(np.maximum(j - i, -k), k) + k", "(j - i + k) % rows", "-3, 3, 4, 5"),
+    (by_row, "np.maximum(j - i, -k)", "np.maximum(j - i, 0)", "a_k.* -5, -4, -3, -2, -1"),
+    (by_row, "table_scores[i, index]", "table_scores[j, index]", r"a_k .*query\[j\]"),
+    (by_row, "query @ a_k.T", "key @ a_k.T", r"a_k .*key\[i\]"),
+    (by_row, "query @ key.T", "query @ query.T", r"query\[i\] . query\[j\]"),
+    (by_row, "table_scores[i, index]", "table_scores[i, index] * scale", "position .*2.0 .*small"),
+    (by_row, "query.shape[-1]", "query.shape[0]", "n = d"),
     (by_row, "logits.max(-1)[:, None]", "logits.max(-1)", "keepdims"),
-    (by_row, "alpha.sum(-1)[:, None]", "alpha.sum()", "6.0 times too small"),
-    (by_row, "alpha.sum(-1)[:, None]", "alpha.mean(-1)[:, None]", "6.0 times too large"),
-    (by_row, "np.zeros((n, rows))", "np.zeros((n, rows), int)", "all zeros"),
-    (by_row, "range(rows)", "range(2 * k)", "weights on a_v sum to"),
-    (by_row, "(index == r)).sum(-1)", "(index == r)).sum(0)", "weights on a_v sum to"),
-    (by_row, "(index == r)", "(j - i == r)", "weights on a_v sum to"),
-    (by_row, "alpha @ value", "alpha.T @ value", "transposed"),
-    (by_row, "row_weights @ a_v", "scale * row_weights @ a_v", "2.0 times too small"),
-    (pair_gradients, "d_value[j] +=", "d_value[j] =", "every column but 3"),
-    (pair_gradients, "d_value[j] +=", "d_value[i] +=", "diagonal"),
-    (pair_gradients, "w[j] * d_out[i]", "w[j] * d_out[j]", "diagonal"),
-    (pair_gradients, "d_out[i] * w[j]", "d_out[i]", "d_a_v should show"),
-    (pair_gradients, "d_key[j] +=", "d_key[j] -=", "d_key has the wrong sign"),
-    (pair_gradients, "d_s[j] * query[i]", "d_s[j] * query[j]", "diagonal"),
-    (pair_gradients, "d_s[j] * (key[j]", "d_s[j] * (key[i]", "with key zero"),
-    (pair_gradients, "query[i] * d_s[j]", "key[j] * d_s[j]", "not zero when query is"),
-    (pair_gradients, "query[i] * d_s[j]", "query[i] * d_w[j]", "d_a_k should show"),
-    (pair_gradients, "d_w - w @ d_w", "d_w + w @ d_w", "do not sum to 0"),
-    (pair_gradients, "d_w - w @ d_w", "d_w - d_w.mean()", "do not sum to 0"),
-    (pair_gradients, "w * (d_w - w @ d_w)", "w * (d_w - w @ d_w) / root", "2.0 times too small"),
-    (pair_gradients, "(value + a_v[rows])", "(value + a_k[rows])", "at d_weights"),
-    (
-        pair_gradients,
-        "np.zeros_like(a_k), np.zeros_like(a_v)",
-        "[np.zeros_like(a_k)] * 2",
-        "two names for one array",
-    ),
-    (pair_gradients, "np.zeros_like(value)", "value.copy()", "not zero when d_out is"),
-    (pair_gradients, "d_a_v[r] +=", "d_a_v[r - k] +=", "d_a_v is shifted"),
-    (pair_gradients, "d_value, d_a_k, d_a_v", "d_value, d_a_v, d_a_k", "are swapped"),
+    (by_row, "alpha.sum(-1)[:, None]", "alpha.sum()", "6.0 .*small"),
+    (by_row, "alpha.sum(-1)[:, None]", "alpha.mean(-1)[:, None]", "6.0 .*large"),
+    (by_row, "np.zeros((n, rows))", "np.zeros((n, rows), int)", "a_v .*zeros"),
+    (by_row, "range(rows)", "range(2 * k)", "a_v .*zero for table row 4"),
+    (by_row, "(index == r)).sum(-1)", "(index == r)).sum(0)", "a_v add up"),
+    (by_row, "(index == r)", "(j - i == r)", "a_v add up"),
+    (by_row, "alpha @ value", "alpha.T @ value", "value .*transposed"),
+    (by_row, "row_weights @ a_v", "scale * row_weights @ a_v", "a_v .*2.0 .*small"),
+    (pair_gradients, "d_value[j] +=", "d_value[j] =", "d_value .*last query"),
+    (pair_gradients, "d_value[j] +=", "d_value[i] +=", "d_value .*diagonal"),
+    (pair_gradients, "w[j] * d_out[i]", "w[j] * d_out[j]", "d_value .*diagonal"),
+    (pair_gradients, "d_out[i] * w[j]", "d_out[i]", "wrong: d_a_v[.]"),
+    (pair_gradients, "d_key[j] +=", "d_key[j] -=", "d_key .*sign"),
+    (pair_gradients, "d_s[j] * query[i]", "d_s[j] * query[j]", "d_key .*diagonal"),
+    (pair_gradients, "d_s[j] * (key[j]", "d_s[j] * (key[i]", "key zero.*d_query"),
+    (pair_gradients, "query[i] * d_s[j]", "key[j] * d_s[j]", "d_a_k .*not zero when query"),
+    (pair_gradients, "query[i] * d_s[j]", "query[i] * d_w[j]", "wrong: d_a_k[.]"),
+    (pair_gradients, "d_w - w @ d_w", "d_w + w @ d_w", "d_scores .*not sum to 0"),
+    (pair_gradients, "d_w - w @ d_w", "d_w - d_w.mean()", "d_scores .*not sum to 0"),
+    (pair_gradients, "w * (d_w - w @ d_w)", "w * (d_w - w @ d_w) / root", "2.4495 .*small"),
+    (pair_gradients, "(value + a_v[rows])", "(value + a_k[rows])", "sums to 0.*d_weights"),
+    (pair_gradients, "np.zeros_like(a_k), np.zeros_like(a_v)", "[0 * a_k] * 2", "d_a_k equals"),
+    (pair_gradients, "np.zeros_like(value)", "value.copy()", "d_value .*not zero when d_out"),
+    (pair_gradients, "d_a_v[r] +=", "d_a_v[r - k] +=", "d_a_v .*shifted"),
+    (pair_gradients, "d_value, d_a_k, d_a_v", "d_value, d_a_v, d_a_k", "d_a_k holds what d_a_v"),
 ]
+
+
+RIGHT = remembered(by_row)
 
 
 def test_the_answers_are_right_before_they_slip():
@@ -170,7 +170,12 @@ def test_the_answers_are_right_before_they_slip():
 @pytest.mark.parametrize(("answer", "old", "new", "fact"), SLIPS, ids=[slip[2] for slip in SLIPS])
 def test_each_slip_is_located(answer, old, new, fact):
     mine = slipped(answer, old, new)
-    report = relpos.diagnose(by_row, mine) if answer is pair_gradients else relpos.diagnose(mine)
+    report = relpos.diagnose(RIGHT, mine) if answer is pair_gradients else relpos.diagnose(mine)
     assert (report.ok, report.mistakes) == (False, [])
     assert (report.stage is None) == (answer is pair_gradients)
-    assert fact in str(report)
+    assert re.search(fact, str(report)), report
+
+
+def test_assignment_in_a_loop_is_named_as_a_cause_of_overwriting():
+    report = relpos.diagnose(by_row, slipped(pair_gradients, "d_a_v[r] +=", "d_a_v[r] ="))
+    assert (report.mistakes, "+= and not =" in str(report)) == (["overwritten-repeats"], True)
