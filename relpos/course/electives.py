@@ -90,6 +90,11 @@ def centred_similarity(table: Array) -> Answers:
     return cosines(table - table.mean(axis=0)), {"Subtract the mean row first.": cosines(table)}
 
 
+@one_answer((np.arange(14).reshape(7, 2), 1), (*draw((9, 4)), 2), (*draw((7, 5)), 3))
+def from_bert(table: Array, k: int) -> Answers:
+    return table[len(table) // 2 - np.arange(-k, k + 1)], {}
+
+
 @many_answers(
     *[draw((n, d), (n, d), (rows, d)) for n, rows, d in [(4, 9, 6), (5, 7, 8), (3, 11, 10)]]
 )
@@ -106,11 +111,6 @@ def disguise(result: Any, query: Array, key: Array, a_k: Array) -> str:
     if abs(correlation) > 0.5:
         return f"The weights are the same, but the tables correlate at {correlation:.2f}."
     return ""
-
-
-@one_answer((np.arange(14).reshape(7, 2), 1), (*draw((9, 4)), 2), (*draw((7, 5)), 3))
-def from_bert(table: Array, k: int) -> Answers:
-    return table[len(table) // 2 - np.arange(-k, k + 1)], {}
 
 
 TUNING = [  # the best run is the first of b's, the second of ab's, and the last of a's

@@ -14,8 +14,3 @@ def training_step(query, key, value, a_k, a_v, target, rate):
 def what_a_k_does(query, a_k):
     terms = query @ a_k.T / np.sqrt(query.shape[1])
     return terms - terms.mean(axis=1, keepdims=True)
-
-
-def disguise(query, key, a_k):
-    # The order of a dot product's terms does not matter, so shift the columns.
-    return tuple(np.roll(array, 1, axis=1) for array in (query, key, a_k))

@@ -13,3 +13,8 @@ def centred_similarity(table):
 def from_bert(table, k):
     middle = len(table) // 2
     return table[middle - k : middle + k + 1][::-1]
+
+
+def disguise(query, key, a_k):
+    # The order of a dot product's terms does not matter, so shift the columns.
+    return tuple(np.roll(array, 1, axis=1) for array in (query, key, a_k))
