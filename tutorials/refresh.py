@@ -46,13 +46,18 @@ def picture(name):
     return {"image/png": base64.b64encode(png).decode()}
 
 
+def is_widget(output):
+    """A slider or a progress bar needs a kernel. A slider's picture stays."""
+    return "application/vnd.jupyter.widget-view+json" in output.get("data", {})
+
+
 def refresh(path):
     notebook = nbformat.read(path, as_version=4)
     execute(notebook)
     notebook.metadata.pop("widgets", None)
     for cell in notebook.cells:
-        if "interactive" in cell.metadata.get("tags", []):
-            cell.outputs = []  # it would not work until the cell is run again
+        if cell.cell_type == "code":
+            cell.outputs = [out for out in cell.outputs if not is_widget(out)]
         if names := re.findall(r"\(attachment:(.+?)\)", cell.source):
             cell.attachments = {name: picture(name) for name in names}
     nbformat.write(notebook, path)
