@@ -12,6 +12,7 @@ from relpos.course import CHECKS
 
 TUTORIALS = Path(__file__).parents[1] / "tutorials"
 PATHS = sorted(TUTORIALS.glob("*.ipynb"))
+CORE = PATHS[:7]
 each_notebook = pytest.mark.parametrize("path", PATHS, ids=lambda path: path.stem)
 
 
@@ -73,8 +74,8 @@ def test_a_broken_slider_fails_its_notebook(execute):
         execute(nbformat.v4.new_notebook(cells=[cell]))
 
 
-def test_every_check_belongs_to_one_exercise():
-    assert sorted(name for path in PATHS for name in exercise_names(path)) == sorted(CHECKS)
+def test_every_check_belongs_to_one_exercise_in_the_same_order():
+    assert [name for path in PATHS for name in exercise_names(path)] == list(CHECKS)
 
 
 @each_notebook
@@ -148,9 +149,32 @@ def test_it_links_to_the_contents_and_the_paper_and_holds_its_pictures(path):
 
 
 @each_notebook
+def test_its_top_says_which_path_it_is_on_and_how_to_run_it(path):
+    cells = nbformat.read(path, as_version=4).cells
+    assert cells[0].source.startswith(f"# {PATHS.index(path) + 1}. ")
+    assert cells[0].source.splitlines()[2].endswith("Core path" if path in CORE else "Elective")
+    assert "Run All Above" in cells[0].source
+    assert not any(re.search("Run the next cell(?!, after those)", cell.source) for cell in cells)
+    for following in PATHS[PATHS.index(path) + 1 :][:1]:
+        assert f"({following.name})" in cells[-1].source or path == CORE[-1]
+
+
+@each_notebook
+def test_a_link_names_a_file_and_lands_in_jupyter_as_on_github(path):
+    text = "\n".join(cell.source for cell in nbformat.read(path, as_version=4).cells)
+    for file, anchor in re.findall(r"\]\(([\w./-]+)(?:#([^)]+))?\)", text):
+        page = (TUTORIALS / file).read_text(encoding="utf-8")
+        if anchor:
+            assert anchor.islower()
+            assert re.search(f"^#+ {anchor}$", page, re.MULTILINE), (file, anchor)
+
+
+@each_notebook
 def test_it_is_stored_small_and_with_its_outputs(path):
     cells = code_cells(path)
     assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
     assert any("image/png" in output.get("data", {}) for cell in cells for output in cell.outputs)
-    assert not any(cell.outputs for cell in code_cells(path, "interactive"))
+    for cell in code_cells(path, "interactive"):
+        (output,) = cell.outputs
+        assert ("image/png" if "interact(" in cell.source else "text/html") in output.data
     assert path.stat().st_size < 500_000
