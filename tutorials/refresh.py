@@ -4,7 +4,6 @@ Usage: ``python tutorials/refresh.py [NOTEBOOK ...]``. By default, all of them.
 """
 
 import base64
-import io
 import re
 import sys
 import tempfile
@@ -12,8 +11,6 @@ from pathlib import Path
 
 import nbformat
 from nbclient import NotebookClient
-
-from relpos.studies.diagrams import DIAGRAMS
 
 HERE = Path(__file__).parent
 
@@ -37,12 +34,8 @@ def execute(notebook):
 
 
 def picture(name):
-    """A diagram, or a figure from the gallery, as a notebook's attachment."""
-    if name in DIAGRAMS:
-        DIAGRAMS[name]().savefig(file := io.BytesIO(), format="png")
-        png = file.getvalue()
-    else:
-        png = (HERE.parent / "figures" / name).read_bytes()
+    """A figure from the gallery, as a notebook's attachment."""
+    png = (HERE.parent / "figures" / name).read_bytes()
     return {"image/png": base64.b64encode(png).decode()}
 
 

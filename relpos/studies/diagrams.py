@@ -122,6 +122,3 @@ def layer() -> Figure:
     ax.axhspan(1.3, 3.2, color="#F0F0F0", zorder=0)
     ax.text(5.9, 1.42, "relpos.forward", ha="right", family="monospace")
     return figure
-
-
-DIAGRAMS = {"graph.png": graph, "layer.png": layer}
