@@ -63,10 +63,10 @@ def size_facts(result: Match, expected: Behaviour, failing: Probe) -> list[str]:
     if size["n"] <= max(TRIED["n"]) and (fitted or result.yours(failing).problem):
         for name in "dkn":
             good = list(islice((x for x in TRIED[name] if right(**{name: x})), 2))
-            if len(good) == 1 and (name, good) != ("n", [2]):
+            if len(good) == 1 and good[0] != TRIED[name][0]:  # the smallest hides many faults
                 return [
-                    f"of the sizes tried, it is right only at {name} = {good[0]}: look for a "
-                    "fixed number, or a variable from outside the function or from an earlier call"
+                    f"of the sizes tried, it is right only at {name} = {good[0]}: where {name} is "
+                    "due, is there another size, a fixed number, or a variable from outside?"
                 ]
     if not right(n=2):
         return []

@@ -26,11 +26,16 @@ def forward_facts(yours: Behaviour, expected: Behaviour, p: Probe, stage: str) -
     out, due = output_or_nan(yours, p), output_or_nan(expected, p)
     if out.any() and np.array_equal(out, out.round()):
         return ["the output holds only whole numbers: does an array have an integer dtype?"]
+    if close(np.sort(out, axis=None), np.sort(due, axis=None), yours(p).tolerance):
+        return ["the output has the right numbers in the wrong places: see how it is put together"]
     if seen := keys_seen(yours, expected, p):
         return seen
     facts = []
-    if stage == "mixing" and not np.nan_to_num(output_or_nan(yours, at_stage(p, stage))).any():
-        facts, stage = ["with query and key zero, the output is zero or NaN"], "content"
+    if stage == "mixing":  # if all the shares are alike, real scores will tell more
+        shares = np.unique(_matrix(yours, at_stage(p, stage), "value").round(4)) + 0
+        if len(shares) == 1 and shares[0] != round(1 / len(p.key), 4):
+            facts = [f"with query and key zero, each share is {shares[0]:g}, not 1/{len(p.key)}"]
+            stage = "content"
     p = at_stage(p, stage)
     if problem := yours(p).problem or expected(p).problem:
         return [problem, *facts]
@@ -84,7 +89,7 @@ class _Reading:
         if not self.close(rest + shares @ p.value, output_or_nan(self.yours, p)):
             yield "the output is not a weighted sum of the values: see where else value is used"
         elif not shares.any():
-            yield "value plays no part in the output"
+            yield "with a_v zero, no part of value reaches the output"
         elif not self.close(shares, right):
             on_a_v, facts = self.shares("a_v"), []
             if on_a_v[1].any() and self.close(*on_a_v):
@@ -99,7 +104,8 @@ class _Reading:
         if not self.close(without + shares @ p.a_v, output_or_nan(self.yours, p)):
             return ["a_v does not just add a weighted sum of its rows to the output"]
         index, right_index = self._rows_of_a_v(self.yours), self._rows_of_a_v(self.expected)
-        if (index[self.visible] < 0).any() or not self.close(shares.sum(1), right.sum(1)):
+        one_row_each = (index[self.visible] >= 0).all() and self.close(shares.sum(1), right.sum(1))
+        if not one_row_each or self._other_outputs():
             return list(self._share_facts("a_v", "table row"))
         return _index_facts("a_v", index, right_index)
 
@@ -108,11 +114,20 @@ class _Reading:
         if how := relation(shares, right, self.tolerance, "query", row):
             yield f"the share of {name} in the output {how}"
         if shares.min() < -self.tolerance:
-            yield "some shares are negative, which no weight can be after exp"
+            yield f"some shares of {name} are negative, so they are not the softmax's weights"
+        elif others := self._other_outputs():
+            yield f"the last query also changes the outputs {others}: look for a wrong axis"
         if not self.close(shares.sum(axis=1), right.sum(axis=1)):
             yield f"each output's shares of {name} add up to {_sums(shares)}, not to {_sums(right)}"
-        title = f"how much of each row of {name} (across) reached each output (down):"
-        yield from side_by_side(title, shares, right)
+        if not multiple(shares, right, self.tolerance):
+            title = f"how much of each row of {name} (across) reached each output (down):"
+            yield from side_by_side(title, shares, right)
+
+    def _other_outputs(self) -> str:
+        """The outputs that depend on the last query, other than its own."""
+        moved = output_or_nan(self.yours, _with_last_negated(self.p, "query"))
+        gaps = np.abs(moved - output_or_nan(self.yours, self.p)).max(axis=1)
+        return listed(np.flatnonzero(gaps[:-1] > self.tolerance * np.abs(moved).max()))
 
     def _content_term(self) -> str:
         query, key = self.p.query, self.p.key
@@ -144,8 +159,15 @@ class _Reading:
         shares = np.linalg.lstsq(np.transpose(terms), scores.ravel())[0]
         if len(terms) < scores.size / 4 and self.close(shares @ terms, scores.ravel()):
             return f"the d terms of query . key count {listed(shares.round(4))}, not {due:.4g} each"
+        steps = (scores - scores[:, :1])[self.visible]
+        if self.close(steps, steps.round()):
+            return "the scores are whole numbers: look for //, or for an array of integers"
         if np.array_equal(scores.argsort(), right.argsort()):
-            return "each query ranks the keys rightly, so look at what is done to query . key"
+            return "each query ranks the keys rightly, so look between query . key and the weights"
+        for name, own in (("query", np.s_[:-1]), ("key", np.s_[:, :-1])):
+            moved = (self._scores(self.yours, _with_last_negated(self.p, name)) - scores)[own]
+            if self.visible.all() and np.ptp(moved, axis=1).max() > 0.1:
+                return f"the last {name} changes the scores of other pairs: see how {name} is read"
         return ""
 
     def _position_term(self) -> list[str]:
@@ -209,6 +231,11 @@ def _matrix(function: Behaviour, p: Probe, name: str) -> Array:
     rest = output_or_nan(function, p._replace(**{name: np.zeros((rows, d))}))
     blocks = [p._replace(**{name: np.eye(rows, d, -start)}) for start in range(0, rows, d)]
     return np.hstack([output_or_nan(function, block) - rest for block in blocks])[:, :rows]
+
+
+def _with_last_negated(p: Probe, name: str) -> Probe:
+    array = getattr(p, name)
+    return p._replace(**{name: np.vstack([array[:-1], -array[-1]])})
 
 
 def _index_facts(table: str, index: Array, right: Array) -> list[str]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from .choose_inputs import GRADIENTS, Probe
 from .compare_arrays import close, listed, relation, side_by_side
-from .run_function import Behaviour
+from .run_function import Behaviour, ignored_inputs
 
 THROUGH_THE_SOFTMAX = {"d_query", "d_key", "d_a_k"}
 # Each gradient is a matrix times an input. With the identity as that input, the matrix shows.
@@ -25,6 +25,9 @@ def gradient_facts(yours: Behaviour, expected: Behaviour, p: Probe) -> Iterator[
     if not both.wrong:
         yield yours(p).problem or "wrong"
         return
+    if ignored := ignored_inputs(yours, expected, p):
+        yield f"{' and '.join(ignored)} made no difference to any of the five"
+        return
     right = [name for name in GRADIENTS if name not in both.wrong]
     yield f"wrong: {', '.join(both.wrong)}. right: {', '.join(right) or 'none'}"
 
@@ -35,7 +38,7 @@ def gradient_facts(yours: Behaviour, expected: Behaviour, p: Probe) -> Iterator[
         yield "these three come from d_scores, so look at that and at d_weights"
         yield from _softmax_facts(yours, expected, p)
     elif len(unexplained) == len(GRADIENTS):
-        yield "all five are built on the weights, so look at how the function works those out"
+        yield "the simplest is d_value, which needs only the weights and d_out"
         yield from _product_facts(yours, expected, p, "d_value")
     elif unexplained:
         yield from _product_facts(yours, expected, p, unexplained[0])

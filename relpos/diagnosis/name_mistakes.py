@@ -11,7 +11,7 @@ import numpy as np
 
 from .choose_inputs import NAMES, with_new
 from .known_mistakes import CONVENTIONS, Forms, Switches, names
-from .run_function import TOLERANCE, Behaviour, Kind, Outcome
+from .run_function import TOLERANCE, Behaviour, Kind, Outcome, ignored_inputs
 
 Model = Callable[[Switches, Any], Outcome]
 Seen = list[tuple[Any, Outcome]]  # probes, each with what the function did
@@ -107,10 +107,7 @@ def _call_again(result: Match, expected: Behaviour) -> None:
         if (outcome := yours(second)).matches(expected(second)):
             continue
         result.unexplained.append((second, outcome))
-        changes = {name: with_new(p, name) for name in NAMES}
-        matter = [name for name in NAMES if not first.matches(expected(changes[name]))]
-        ignored = [name for name in matter if yours(changes[name]).matches(first)]
-        if ignored and first.matches(expected(p)):
+        if first.matches(expected(p)) and (ignored := ignored_inputs(yours, expected, p)):
             result.unsteady = REMEMBERS.format(" or ".join(ignored), p)
             return
 

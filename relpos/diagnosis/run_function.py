@@ -20,7 +20,7 @@ import numpy as np
 
 from ..arguments import Array
 from ..gradient_check import dense
-from .choose_inputs import GRADIENTS, NAMES
+from .choose_inputs import GRADIENTS, NAMES, Probe, with_new
 
 Function = Callable[..., Any]
 Shapes = dict[str, tuple[int, ...]]
@@ -101,6 +101,15 @@ def observe(
     return replace(outcome, changed=changed)
 
 
+def ignored_inputs(yours: Behaviour, expected: Behaviour, p: Any) -> list[str]:
+    """The inputs in which other numbers should change the answer, and do not."""
+    mine, due = yours(p), expected(p)
+    changes = {name: with_new(p, name) for name in Probe._fields if hasattr(p, name)}
+    return [
+        x for x, q in changes.items() if yours(q).matches(mine) and not expected(q).matches(due)
+    ]
+
+
 def _read_gradients(result: Any, shapes: Shapes, unused: Container[str]) -> Outcome:
     if isinstance(result, Mapping):
         result = [result.get(name, result.get(f"d_{name}")) for name in NAMES]
@@ -120,7 +129,7 @@ def _read(results: Iterable[Any], shapes: Shapes) -> Outcome:
     arrays = {}
     for result, (name, shape) in zip(results, shapes.items(), strict=True):
         if result is None or result is ...:
-            return _no_array(f"{NOT_WRITTEN}: {name} is {result}")
+            return _no_array(f"{name} is {result}: {NOT_WRITTEN}, or out of autograd's reach")
         try:
             arrays[name] = dense(name, result).astype(np.float64, casting="same_kind")
         except (TypeError, ValueError):

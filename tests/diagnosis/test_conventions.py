@@ -79,6 +79,18 @@ def test_an_unknown_name_is_refused(intended):
         relpos.diagnose(arrays, intended=intended)
 
 
+def test_berts_relative_key_query_passes_as_the_page_on_porting_says():
+    intended = ["flipped-sign", "unclipped", "missing-a-v", "table-on-query-too"]
+    bert = slipped(
+        arrays,
+        *("np.clip(at[None, :] - at[:, None], -k, k)", "at[:, None] - at[None, :]"),
+        *("content + position", 'content + position + np.einsum("jd,ijd->ij", key, a_k[index])'),
+        *(' + np.einsum("ij,ijd->id", w, a_v[index])', ""),
+    )
+    assert relpos.diagnose(bert, intended=intended)
+    assert relpos.diagnose(bert, intended=intended[:3]).mistakes == ["table-on-query-too"]
+
+
 def test_the_skew_needs_its_mask():
     assert relpos.diagnose(student("unmasked-skew")[0]).mistakes == ["unmasked-skew"]
     assert relpos.diagnose(student("unmasked-skew", "causal")[0], intended=["causal"])

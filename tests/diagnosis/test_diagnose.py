@@ -140,18 +140,18 @@ def test_mistakes_are_named_in_float32_too(name):
 
 
 @pytest.mark.parametrize(
-    "unknown",
+    ("unknown", "stage", "fact"),
     [
-        lambda *arrays: 1.0002 * right(*arrays),
-        lambda *arrays: relpos.forward(*arrays, query_start=1)[0],
-        lambda q, k, v, a_k, a_v: right(q, k, v, a_k[::-1], a_v),
+        (lambda *arrays: 1.0002 * right(*arrays), "mixing", "1.0002"),
+        (lambda *arrays: relpos.forward(*arrays, query_start=1)[0], "position", "row of a_k"),
+        (lambda q, k, v, a_k, a_v: right(q, k, v, a_k[::-1], a_v), "position", "row of a_k"),
     ],
 )
-def test_an_unknown_mistake_is_shown_but_not_named(unknown):
+def test_an_unknown_mistake_is_shown_but_not_named(unknown, stage, fact):
     report = relpos.diagnose(unknown)
-    assert (report.ok, report.mistakes) == (False, [])
-    assert f'"{report.stage}"' in str(report)
-    assert "expected" in str(report)
+    assert (report.ok, report.mistakes, report.stage) == (False, [], stage)
+    assert stage in str(report)
+    assert fact in report.findings[0].splitlines()[0]
 
 
 @pytest.mark.parametrize(("factor", "verdict"), [(2, "correct for your attention"), (1, "wrong")])

@@ -27,8 +27,8 @@ def sum_of_squares_backward(d_out, x):
     return {"x": 2 * x * d_out}
 
 
-@pytest.mark.parametrize("name", INPUTS)
-def test_an_error_of_a_hundredth_of_a_percent_is_caught_and_named(kind, name):
+def test_a_small_error_is_measured_and_named(kind):
+    name = "bias"  # tests/test_gradients.py plants it in each of the others
     report = relpos.gradcheck(
         relpos.forward, planted(name, lambda g: g * 1.0001), INPUTS, method=kind
     )

@@ -161,7 +161,7 @@ def test_dropout_is_not_blamed_on_the_maths():
         ("return d_query, d_key", "return d_key, d_query", "d_query holds what d_key"),
         ("w.T @ d_out", "w @ d_out", "transposed"),
         ("d_w).sum(axis=1", "d_w).sum(axis=0", "rows of d_scores do not sum to 0"),
-        ("e / e.sum", "e + e.sum", "all five are built on the weights"),
+        ("e / e.sum", "e + e.sum", "d_value should be weights.T @ d_out"),
         ("scale * d_scores.T", "d_scores.T", "d_key is 2.4495 times too large"),
     ],
 )

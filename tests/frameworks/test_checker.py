@@ -79,6 +79,12 @@ def test_indexed_slices_are_read(tf):
     assert relpos.gradcheck(forward, backward, {name: rng.normal(size=(3, 2)) for name in names})
 
 
+def test_query_start_may_be_a_tensor(tf):
+    arrays = np.random.default_rng(0).normal(size=(5, 3, 2))
+    out, _ = relpos.forward(*arrays, query_start=tf.constant(1))
+    np.testing.assert_array_equal(out, relpos.forward(*arrays, query_start=1)[0])
+
+
 def test_a_flax_port_passes_with_few_sizes_to_compile(jax):
     nn = pytest.importorskip("flax.linen", reason="needs the frameworks extra")
     jnp, sizes = jax.numpy, {"forward": set(), "backward": set()}
