@@ -23,7 +23,7 @@ def screenshot(path):
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
-        tab = browser.new_page(viewport={"width": 1440, "height": 810})
+        tab = browser.new_page(viewport={"width": 1180, "height": 740})
         tab.goto(path.resolve().as_uri())
         hidden = tab.locator("[data-i]", has_text="_")
         hidden.click()

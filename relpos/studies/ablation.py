@@ -16,10 +16,10 @@ STUDY = characters.study(
 
 
 def figure(results: Record) -> Figure:
-    no_a_v, no_a_k = (
+    a_k, a_v = (
         signed(compare(results, setting, "shaw", "accuracy", LENGTH).mean, 3)
         for setting in ("key-only", "value-only")
     )
-    title = f"Accuracy changes by {no_a_v} without $a^V$, and by {no_a_k} without $a^K$"
+    title = f"Accuracy changes by {a_k} with $a^K$ only, and by {a_v} with $a^V$ only"
     unit = "accuracy on hidden characters"
     return against(results, "shaw", "accuracy", LENGTH, title=title, unit=unit)

@@ -73,7 +73,7 @@ def piper(results: Record) -> Figure:
     if min(alike) < 0.2 and max(alike) > 0.8:
         title = "Piper treats left and right alike in one table, but not in another"
     note = (
-        f"Outlined: the row for −r against +r, with means {most} and {least}.\n"
+        f"Outlined: each offset against its opposite, with means {most} and {least}.\n"
         "Derived from en_US-ljspeech-medium in rhasspy/piper-voices (MIT licence)."
     )
     shown = [tables[np.argmax(alike)], tables[np.argmin(alike)]]
@@ -96,16 +96,18 @@ def w2v_bert(results: Record) -> Figure:
 
 def t5(results: Record) -> Figure:
     weights = np.array(measured(results, "t5", "layers")[0][0]["near_weights"])  # the encoder's
-    larger_side = np.maximum(weights[:, :NEAR].sum(axis=1), weights[:, NEAR + 1 :].sum(axis=1))
+    left, right = weights[:, :NEAR].sum(axis=1), weights[:, NEAR + 1 :].sum(axis=1)
     title = (
-        f"In {np.sum(larger_side > 0.8)} of T5's {len(weights)} encoder heads,\n"
+        f"In {np.sum(np.maximum(left, right) > 0.8)} of T5's {len(weights)} encoder heads,\n"
         "the bias puts over 80% of the weight on one side"
     )
     figure, (ax,) = panels(title, note="Derived from google-t5/t5-small (Apache-2.0 licence).")
     image = style.heat_map(ax, weights, False, norm=PowerNorm(0.5, 0), aspect="auto")
     style.offset_ticks(ax.xaxis, NEAR, NEAR, clipped=False, shift=NEAR, most=7)
     ax.axvline(NEAR, color="black", linewidth=0.8, linestyle=":")
-    ax.set(xlabel=style.OFFSET, ylabel="head", yticks=range(len(weights)))
+    heads = range(len(weights))
+    ax.set_yticks(heads, [f"head {h}: {left[h]:.0%} left, {right[h]:.0%} right" for h in heads])
+    ax.set_xlabel(style.OFFSET)
     figure.colorbar(image, label="weight from the bias alone\n(square-root scale)")
     return figure
 

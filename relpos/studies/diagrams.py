@@ -71,14 +71,14 @@ def index() -> Figure:
 
 def graph() -> Figure:
     figure, ax = canvas("The backward pass visits the forward pass's steps in reverse", 4.4)
-    key = box(ax, 0.6, 4.05, "key\n(n, d_k)", CONTENT)
-    query = box(ax, 1.7, 4.05, "query\n(n, d_k)", CONTENT)
-    a_k = box(ax, 2.9, 4.05, "a_k\n(rows, d_k)", A_K)
-    value = box(ax, 0.6, 1.95, "value\n(n, d_v)", CONTENT)
-    a_v = box(ax, 2.9, 1.95, "a_v\n(rows, d_v)", A_V)
+    key = box(ax, 0.6, 4.05, "key\n(n, $d_k$)", CONTENT)
+    query = box(ax, 1.7, 4.05, "query\n(n, $d_k$)", CONTENT)
+    a_k = box(ax, 2.9, 4.05, "a_k\n(2k + 1, $d_k$)", A_K)
+    value = box(ax, 0.6, 1.95, "value\n(n, $d_v$)", CONTENT)
+    a_v = box(ax, 2.9, 1.95, "a_v\n(2k + 1, $d_v$)", A_V)
     scores = box(ax, 1.7, 3.0, "scores\n(n, n)")
     weights = box(ax, 1.7, 1.95, "weights\n(n, n)")
-    out = box(ax, 1.7, 0.95, "out\n(n, d_v)")
+    out = box(ax, 1.7, 0.95, "out\n(n, $d_v$)")
     loss = box(ax, 1.7, 0.15, "loss")
     for end, starts in [
         (scores, [key, query, a_k]),

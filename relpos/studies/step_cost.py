@@ -70,7 +70,7 @@ def costs(results: Record, name: str) -> dict[str, list[float]]:
 def figure(results: Record) -> Figure:
     ratios = costs(results, "step_ratio")
     title = f"With Shaw's tables, a training step takes {np.mean(ratios['shaw']):.2f} times as long"
-    note = f"Against no positions. Timed on one thread of: {results['runs'][0]['processor']}."
+    note = f"Against no positions. Timed on one thread ({results['runs'][0]['processor']})."
     figure, (left, right) = panels(title, 1, 2, 4.6, note, sharey=True)
     bars(left, ratios, "{:.2f}")
     bars(right, costs(results, "parameters"), "{:,.0f}")

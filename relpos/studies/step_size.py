@@ -53,7 +53,9 @@ def figure(results: Record) -> Figure:
     title = STUDY.question
     if complex_step[0] <= central.min() < central[0]:
         title = "Too small a step spoils a finite difference, but not the complex step"
-    figure, (ax,) = panels(title, note="Lines are medians, shaded from the lowest to the highest.")
+    figure, (ax,) = panels(
+        title, note="Lines are medians over seeds, shaded from lowest to highest."
+    )
     for (name, label), ink, marker in zip(LABELS.items(), style.OTHERS, "os^", strict=True):
         band(ax, steps, errors[name], np.median, color=ink, label=label, marker=marker)
     ax.set(xscale="log", yscale="log", xlabel="step", ylabel="relative error of the derivative")

@@ -57,7 +57,7 @@ def test_a_label_names_its_own_setting():
         assert all(part.lower() in label(setting).lower() for part in parts)
 
 
-@pytest.mark.parametrize(("name", "box"), [("graph", "(rows, d_k)"), ("layer", "(2k + 1, d)")])
+@pytest.mark.parametrize(("name", "box"), [("graph", "(2k + 1, $d_k$)"), ("layer", "(2k + 1, d)")])
 def test_the_courses_diagrams(name, box):
     assert f"a_k\n{box}" in [text.get_text() for text in FIGURES[name].draw().axes[0].texts]
 
@@ -224,7 +224,7 @@ def test_scores_and_their_differences_from_shaw(name, path, margin):
         assert_allclose(dot.get_xydata(), [[seeds[setting].mean() - shaw.mean(), y]])
     if name == "ablation":
         changes = [seeds[s].mean() - shaw.mean() for s in ("key-only", "value-only")]
-        assert_title(figure, changes, 3, ["without $a^V$", "without $a^K$"])
+        assert_title(figure, changes, 3, ["$a^K$ only", "$a^V$ only"])
 
 
 def test_pointer():
@@ -269,9 +269,11 @@ def test_pointer_sentences():
 def test_translator():
     picture = (results := planted("translation"))["runs"][0]["picture"]
     encoder, decoder = (picture[side]["position_term"] for side in ("encoder", "decoder"))
-    encoder[1][16 + 2], decoder[2][16 - 3], decoder[0][16 + 1] = 9, 9, 99  # the last is masked
+    for head in (*encoder, *decoder):
+        head[16] = 5
+    encoder[1][16 + 2], decoder[2][16 - 3], decoder[0][16 + 9] = 9, 9, 99  # the last is masked
     figure = draw("translator", results)
-    assert_title(figure, [2, -3], names=["encoder", "decoder"])
+    assert_title(figure, [3])
     assert_heads_by_offset(panel(figure, "encoder"), encoder)
     assert_heads_by_offset(panel(figure, "decoder"), np.where(np.arange(33) > 16, np.nan, decoder))
 
@@ -312,3 +314,6 @@ def test_t5():
     assert_allclose(image(ax), weights)
     assert [ticks(ax.xaxis)[offset] for offset in ("−12", "0", "+12")] == [0, 12, 24]
     assert_title(figure, [3, 8, 80])
+    for name, head in ticks(ax.yaxis).items():
+        sides = [100 * weights[head, :12].sum(), 100 * weights[head, 13:].sum()]
+        assert_allclose(numbers(name), [head, *sides], atol=0.5)

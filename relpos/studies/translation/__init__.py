@@ -14,7 +14,6 @@ from ...nn.config import Config
 from ...nn.layers import cross_entropy
 from ...nn.multihead import Trace
 from ...nn.training import fit
-from ...plot import style
 from ...plot.tables import row_lines
 from ..corpora import sha256, similar_lengths
 from ..drawing import against, corpus, panels
@@ -140,11 +139,8 @@ def tables(results: Record) -> Figure:
     encoder, decoder = (np.array(picture[side]["position_term"]) for side in ("encoder", "decoder"))
     k = encoder.shape[1] // 2
     decoder[:, k + 1 :] = np.nan  # the causal mask keeps it from ever using these rows
-    peaks = [style.offset_label(int(np.nanargmax(x.mean(axis=0))) - k) for x in (encoder, decoder)]
-    title = (
-        f"On average, a translator's $a^K$ favours offset {peaks[0]}\n"
-        f"in its encoder, and {peaks[1]} in its decoder"
-    )
+    furthest = abs(np.nanargmax([*encoder, *decoder], axis=1) - k).max()
+    title = f"Each of these heads favours a token at a distance of {furthest} or less"
     figure, (left, right) = panels(title, 1, 2, 3.8, "The first layer of each.", sharey=True)
     row_lines(left, encoder, k, k).set(title="encoder", ylabel="mean position term")
     row_lines(right, decoder, k, k).set(title="decoder", xlim=left.get_xlim())
