@@ -74,11 +74,7 @@ def log_sum_exp(scores: Array) -> Answers:
 @one_answer((10, 13, 3, 30), (0, 5, 2, 17), (16, 23, 4, 24), (7, 8, 1, 12), indices=True)
 def narrowest_band(first: int, last: int, k: int, n: int) -> Answers:
     low, high = first - k + 1, last + k
-    wider = max(low - 1, 0), min(high + 1, n)
-    return (max(low, 0), min(high, n)), {
-        "That is too wide: an offset of exactly -k or +k uses an end row too.": wider,
-        "Keep the band within the keys, from 0 to n.": (low, high),
-    }
+    return (max(low, 0), min(high, n)), {"Keep the band within the keys, from 0 to n.": (low, high)}
 
 
 @one_answer(*[(table + 1,) for table in draw((3, 2), (5, 7), (7, 4))])

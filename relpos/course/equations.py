@@ -89,22 +89,17 @@ def sum_by_row_with_one_hot(by_pair: Array, index: Array, rows: int) -> Answers:
 
 @one_answer((1, 4, 2), (3, 5, 1), (4, 9, 3), (6, 6, 4), indices=True)
 def cached_index(n_q: int, n_k: int, k: int) -> Answers:
-    def first_at(position: int) -> Array:
-        return relative_index(n_q, n_k, k, query_start=position)
-
-    return first_at(n_k - n_q), {
-        "Your first query stands at position 0. It should stand at n_k - n_q.": first_at(0),
-        "That uses i - j. The offset is j - i.": 2 * k - first_at(n_k - n_q),
+    right, from_zero = relative_index(n_q, n_k, k), relative_index(n_q, n_k, k, query_start=0)
+    return right, {
+        "Your first query stands at position 0. It should stand at n_k - n_q.": from_zero,
+        "That uses i - j. The offset is j - i.": 2 * k - right,
     }
 
 
 @one_answer((np.array([3, 1]), 4), (np.array([2, 5, 4]), 5), (np.array([1, 2, 3, 2]), 7))
 def padding_mask(lengths: Array, n: int) -> Answers:
-    positions, ends = np.arange(n), lengths[:, None, None, None]
-    return positions < ends, {
-        "True means that the key may be attended to.": positions >= ends,
-        "Positions count from 0, so the last real one is length - 1.": positions <= ends,
-    }
+    real = np.arange(n) < lengths[:, None, None, None]
+    return real, {"True means that the key may be attended to.": ~real}
 
 
 @one_answer(*[(*draw((n, n), (n, d)), relative_index(n, n, k), 2 * k + 1) for n, k, d, _ in SIZES])

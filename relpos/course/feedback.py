@@ -7,7 +7,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 from inspect import signature
-from itertools import combinations, permutations
+from itertools import combinations, compress, permutations
 from typing import Any
 
 import numpy as np
@@ -89,10 +89,10 @@ def compare(cases: Sequence[Case], answers: Function, yours: Function, indices: 
         f"In result {part + 1} of {len(due)}:" if len(due) > 1 else "",
         wrong_form(found[part], due[part]),
         explained or _lines(next(misuses, ""), where(trials[at].yours, trials[at].expected)),
-        f"It passes {sum(passed)} of the {len(cases)} cases, but not this:" if any(passed) else "",
         *_shown(given),
         _show("yours:    ", found[part]),
         _show("expected: ", due[part]),
+        *(f"It passes another case: {_in_brief(other)}." for other in compress(givens, passed)),
     )
 
 
@@ -137,10 +137,10 @@ def _misuses(
     for name in [name for name in arrays if not np.array_equal(used[name], first[name])]:
         yield f"It writes into its argument {name}, so later lines read the changed numbers."
 
-    for a, b in combinations(first, 2):
-        swapped = [_call(yours, given | {a: given[b], b: given[a]})[0] for given in givens]
-        if all(map(_matches, swapped, [right(*given.values()) for given in givens])):
-            yield f"It uses {a} for {b}, and {b} for {a}."
+    for mix_ups in zip(*map(_mix_ups, givens), strict=True):
+        results = (_call(yours, undone)[0] for _, undone in mix_ups)
+        if all(map(_matches, results, (right(*given.values()) for given in givens))):
+            yield mix_ups[0][0]
 
     def moved(function: Function, given: dict[str, Any], name: str, value: Any) -> list[int] | None:
         """The rows of the result that follow the argument. None if it cannot take that value."""
@@ -165,8 +165,18 @@ def _misuses(
             if found and due and found != due:
                 yield (
                     f"Row {row} of {name} should affect rows {due} of the result, not {found}.\n"
-                    "Look at each index and loop, and at each sum's axis and keepdims."
+                    "Look at each index, loop and mask, and at each sum's axis and keepdims."
                 )
+
+
+def _mix_ups(given: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Ways to misread the arguments, each with the arguments that would make up for it."""
+    for a, b in combinations(given, 2):
+        yield f"It uses {a} for {b}, and {b} for {a}.", given | {a: given[b], b: given[a]}
+    for name, x in given.items():
+        if isinstance(x, int | np.ndarray):
+            for used, undone in [(" + 1", x - 1), (" - 1", x + 1), (".T", np.transpose(x))]:
+                yield f"It acts as if {name} were {name}{used}.", given | {name: undone}
 
 
 def _wrong_kind(result: Any, like: Any, indices: bool = False) -> str:
@@ -206,6 +216,11 @@ def as_numbers(result: Any) -> Array | None:
     except (TypeError, ValueError):
         return None
     return array if array.dtype.kind in "biufc" else None
+
+
+def _in_brief(given: dict[str, Any]) -> str:
+    plain = [f"{name} = {x!r}" for name, x in given.items() if isinstance(x, int | float | str)]
+    return ", ".join(plain or [f"{name} of shape {x.shape}" for name, x in given.items()])
 
 
 def _shown(given: dict[str, Any], most: int = MOST_SHOWN) -> list[str]:

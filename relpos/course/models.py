@@ -49,18 +49,14 @@ def _layer_case(n: int, width: int, heads: int, d: int, rows: int) -> Case:
     return *(array / 2 for array in draw(*shapes)), heads
 
 
-@one_answer(_layer_case(4, 7, 2, 5, 3), _layer_case(6, 4, 3, 7, 5), _layer_case(3, 5, 4, 2, 9))
+@one_answer(_layer_case(4, 7, 2, 5, 3), _layer_case(6, 4, 3, 7, 5), _layer_case(3, 5, 1, 2, 9))
 def my_layer(
     x: Array, w_q: Array, w_k: Array, w_v: Array, w_o: Array, a_k: Array, a_v: Array, heads: int
 ) -> Answers:
     query, key, value = (_split(x @ w, heads) for w in (w_q, w_k, w_v))
     out = forward(query, key, value, a_k, a_v)[0]
-    query, key, value = ((x @ w).reshape(out.shape) for w in (w_q, w_k, w_v))
-    mixed = forward(query, key, value, a_k, a_v)[0]
     return np.hstack(list(out)) @ w_o, {
         f"Look at how you join the heads. {NEEDS_A_SWAP}": out.reshape(len(x), -1) @ w_o,
-        f"Look at how you split the heads. {NEEDS_A_SWAP}": np.hstack(list(mixed)) @ w_o,
-        f"Look at the split and the join. {NEEDS_A_SWAP}": mixed.reshape(len(x), -1) @ w_o,
     }
 
 

@@ -40,10 +40,8 @@ def _outside_names(function: FunctionType, seen: set[FunctionType]) -> set[str]:
     """The global names in `function`, and in the notebook's functions that it calls."""
     seen.add(function)
     names = set(_global_names(function.__code__))
-    for helper in [function.__globals__.get(name) for name in names]:
-        if not isinstance(helper, FunctionType) or helper in seen:
-            continue
-        if helper.__globals__ is function.__globals__:
+    for helper in [value for name, value in function.__globals__.items() if name in names]:
+        if getattr(helper, "__globals__", None) is function.__globals__ and helper not in seen:
             names |= _outside_names(helper, seen)
     return names
 

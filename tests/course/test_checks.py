@@ -76,7 +76,7 @@ SLIPS = {
     ],
     "padding_mask": [
         ("<", ">=", "True means"),
-        ("<", "<=", "count from 0"),
+        ("<", "<=", "as if lengths were lengths + 1"),
         ("np.arange(n)", "np.arange(n)[:, None]", "Only the shape"),
         ("None, None, None", "None", "Only the shape"),
         ("np.arange(n)", "np.arange(lengths.max())", "shape (2, 1, 1, 3)"),
@@ -90,6 +90,7 @@ SLIPS = {
         (" / np.sqrt(d_k)", "", "times sqrt(query.shape[1])"),
         ("+=", "=", "last pair"),
         ("query[i]", "query[j]", "Row 0 of query should affect rows [1, 2]"),
+        ("d_scores[i, j]", "d_scores[j, i]", "as if d_scores were d_scores.T"),
         ("index[i, j]", "index[j, i]", "backwards along axis 0"),
         ("range(n)", "range(rows)", "IndexError"),
         ("np.sqrt(d_k)", "d_k", "divided by sqrt(query.shape[1])"),
@@ -138,7 +139,7 @@ SLIPS = {
     ],
     "my_layer": [
         ("out.swapaxes(0, 1)", "out", "how you join"),
-        ("split_heads(x @ w, heads)", "(x @ w).reshape(heads, len(x), -1)", "how you split"),
+        ("split_heads(x @ w, heads)", "(x @ w).reshape(heads, len(x), -1)", "case: heads = 1"),
         (" @ w_o", "", "depend on w_o"),
         ("value, a_k, a_v)", "value)", "depend on a_k"),
         ("value, a_k, a_v)", "value, a_k, a_v, scale=w_q.shape[1] ** -0.5)", "Every entry"),
@@ -148,6 +149,7 @@ SLIPS = {
     "my_rope": [
         ("* speeds", "* -speeds", "clockwise"),
         ("start, start + n", "n", "depend on start"),
+        ("start, start + n", "start + 1, start + n + 1", "as if start were start + 1"),
         ("-2 * np", "-np", "2m"),
         ("-2 * np", "0 * np", "in rows [1, 2] and columns [2, 3]"),
         ("- second", "+ second", "in rows [1, 2] and columns [0, 2]"),
@@ -206,7 +208,7 @@ SLIPS = {
         ("first - k + 1,", "first - k,", "too small by 1"),
         ("last + k, n", "last + k + 1, n", "too large by 1"),
         ("max(first - k + 1, 0), min(last + k, n)", "first - k + 1, last + k", "within the keys"),
-        ("last + k, n", "last + k, n - 1", "too small by 1"),
+        ("last + k, n", "last + k, n - 1", "as if n were n - 1"),
         ("last + k, n", "first + k, n", "depend on last"),
     ],
     "centred_similarity": [
