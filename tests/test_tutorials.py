@@ -2,11 +2,13 @@
 
 import ast
 import re
+import runpy
 from collections import Counter
 from pathlib import Path
 
 import nbformat
 import pytest
+from nbclient.exceptions import CellExecutionError
 
 from relpos.course import CHECKS
 
@@ -16,12 +18,17 @@ CORE = PATHS[:7]
 each_notebook = pytest.mark.parametrize("path", PATHS, ids=lambda path: path.stem)
 
 
-@pytest.fixture
-def execute(monkeypatch):
-    monkeypatch.syspath_prepend(TUTORIALS)
-    from refresh import execute
+@pytest.fixture(scope="module")
+def execute():
+    """Starting a kernel takes longer than most notebooks, so they share one, but no variables."""
+    refresh = runpy.run_path(TUTORIALS / "refresh.py")
 
-    return execute
+    def run(notebook):
+        notebook.cells.insert(0, nbformat.v4.new_code_cell("%reset -f"))
+        refresh["execute"](notebook, client)
+
+    with refresh["kernel"]() as client:
+        yield run
 
 
 @pytest.fixture
@@ -72,6 +79,13 @@ def test_a_broken_slider_fails_its_notebook(execute):
     cell = nbformat.v4.new_code_cell("import ipywidgets\nipywidgets.interact(lambda k: k / 0, k=1)")
     with pytest.raises(RuntimeError, match="ZeroDivisionError"):
         execute(nbformat.v4.new_notebook(cells=[cell]))
+
+
+@pytest.mark.notebooks
+def test_a_notebook_cannot_lean_on_the_one_before(execute):
+    execute(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell("import math")]))
+    with pytest.raises(CellExecutionError, match="NameError"):
+        execute(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell("math.pi")]))
 
 
 def test_every_check_belongs_to_one_exercise_in_the_same_order():
@@ -177,4 +191,5 @@ def test_it_is_stored_small_and_with_its_outputs(path):
     for cell in code_cells(path, "interactive"):
         (output,) = cell.outputs
         assert ("image/png" if "interact(" in cell.source else "text/html") in output.data
+    assert not any(output.get("name") == "stderr" for cell in cells for output in cell.outputs)
     assert path.stat().st_size < 500_000

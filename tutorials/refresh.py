@@ -6,8 +6,9 @@ Usage: ``python tutorials/refresh.py [NOTEBOOK ...]``. By default, all of them.
 import base64
 import re
 import sys
-import tempfile
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import nbformat
 from nbclient import NotebookClient
@@ -15,17 +16,26 @@ from nbclient import NotebookClient
 HERE = Path(__file__).parent
 
 
-def execute(notebook):
-    """Run it in an empty folder, as a student's copy might be run."""
-    with tempfile.TemporaryDirectory() as folder:
-        client = NotebookClient(
-            notebook, timeout=600, record_timing=False, coalesce_streams=True
-        )
-        # nbclient's stand-in for a slider's output area can miss the kernel's
-        # reply, and then waits out the whole timeout:
-        # https://github.com/jupyter/nbclient/issues/312
-        client.widget_registry.clear()
-        client.execute(cwd=folder)
+@contextmanager
+def kernel():
+    """A new kernel in an empty folder, where a student's copy might be run."""
+    client = NotebookClient(
+        nbformat.v4.new_notebook(),
+        timeout=600,
+        record_timing=False,
+        coalesce_streams=True,
+    )
+    # nbclient's stand-in for a slider's output area can miss the kernel's
+    # reply, and then waits out the whole timeout:
+    # https://github.com/jupyter/nbclient/issues/312
+    client.widget_registry.clear()
+    with TemporaryDirectory() as folder, client.setup_kernel(cwd=folder):
+        yield client
+
+
+def execute(notebook, client):
+    client.nb = notebook
+    client.execute(cleanup_kc=False)
     for cell in notebook.cells:
         for output in cell.get("outputs", []):
             if output.output_type == "error":  # a slider shows it, and goes on
@@ -46,7 +56,8 @@ def is_widget(output):
 
 def refresh(path):
     notebook = nbformat.read(path, as_version=4)
-    execute(notebook)
+    with kernel() as client:
+        execute(notebook, client)
     notebook.metadata.pop("widgets", None)
     for cell in notebook.cells:
         if cell.cell_type == "code":
