@@ -123,8 +123,7 @@ class Head:
         if not by_row and f"{table} overwritten" not in self.on:
             return kept
         # Of the pairs that write to the same place, NumPy keeps the last.
-        writers = np.argwhere(kept | ("dropped by selection" not in self.on))
-        last = {(i * by_row, self.index[i, j]): (i, j) for i, j in writers}
+        last = {(i * by_row, row): (i, j) for (i, j), row in np.ndenumerate(self.index)}
         winners: Array = np.zeros_like(kept)
         winners[*np.transpose(list(last.values()))] = True
         return np.where(winners, kept, False)

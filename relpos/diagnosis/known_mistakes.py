@@ -105,12 +105,7 @@ BACKWARD = {
     "dropped-clipped-pairs": Mistake(
         "pairs more than k apart add nothing to a table's gradient",
         "they used the end rows in the forward pass, so add their gradients to the end rows",
-        (
-            ("", "a_k dropped"),
-            ("", "a_v dropped"),
-            ("", "dropped by selection"),
-            ("", "d_query uses the sums by row"),
-        ),
+        (("", "a_k dropped"), ("", "a_v dropped"), ("", "d_query uses the sums by row")),
     ),
     "d-query-lacks-a-k": Mistake(
         "the query's gradient misses the position term",
