@@ -92,18 +92,14 @@ class Head:
 
         offset = from_start if "queries-at-start" in on else from_end
         self.near = np.abs(offset) <= k
-        if "flipped-sign" in on and "flipped after clipping" not in on:
+        if "flipped-sign" in on:
             offset = -offset
         if "absolute-distance" in on:
             offset = np.abs(offset)
-        clipped = (
-            offset if "unclipped" in on else np.clip(offset, -k, k - ("off-by-one-clip" in on))
-        )
-        window = clipped == offset if "window is what clipping leaves" in on else self.near
-        self.inside = window | ("zero-beyond-window" not in on)
-        if "flipped after clipping" in on:
-            clipped = -clipped
-        self.index = clipped + (0 if "wrapped-index" in on else k)
+        if "unclipped" not in on:
+            offset = np.clip(offset, -k, k - 1 if "off-by-one-clip" in on else k)
+        self.inside = self.near | ("zero-beyond-window" not in on)
+        self.index = offset + (0 if "wrapped-index" in on else k)
 
     def softmax(self, scores: Array, visible: Array) -> Array:
         scores = np.where(visible, scores, -np.inf)

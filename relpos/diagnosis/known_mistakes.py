@@ -22,7 +22,6 @@ FORWARD = {
     "flipped-sign": Mistake(
         "the offset is i - j, so left and right are swapped",
         "use j - i: the key's position minus the query's",
-        (("", "flipped after clipping"),),
     ),
     "absolute-distance": Mistake(
         "the offset is |j - i|, so left and right look alike",
@@ -35,7 +34,6 @@ FORWARD = {
     "zero-beyond-window": Mistake(
         "pairs more than k apart get no table row",
         "clip the offset, so that far pairs share the end rows",
-        (("", "window is what clipping leaves"),),
     ),
     "wrapped-index": Mistake(
         "the clipped offset is used as the row, so negative offsets count from the table's end",

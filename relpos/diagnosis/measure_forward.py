@@ -24,7 +24,9 @@ def forward_facts(yours: Behaviour, expected: Behaviour, p: Probe, stage: str) -
     if p.is_magnified or len(p.key) > 64:  # the weights are too small, or too many, to read
         return [problem] if (problem := yours(p).problem) else []
     out, due = output_or_nan(yours, p), output_or_nan(expected, p)
-    if out.any() and np.array_equal(out, out.round()):
+    if not out.any():
+        return ["the output is all zeros: is the line that fills it run, and inside its loop?"]
+    if np.array_equal(out, out.round()):
         return ["the output holds only whole numbers: does an array have an integer dtype?"]
     if close(np.sort(out, axis=None), np.sort(due, axis=None), yours(p).tolerance):
         return ["the output has the right numbers in the wrong places: see how it is put together"]
@@ -36,10 +38,9 @@ def forward_facts(yours: Behaviour, expected: Behaviour, p: Probe, stage: str) -
         if len(shares) == 1 and shares[0] != round(1 / len(p.key), 4):
             facts = [f"with query and key zero, each share is {shares[0]:g}, not 1/{len(p.key)}"]
             stage = "content"
-    p = at_stage(p, stage)
-    if problem := yours(p).problem or expected(p).problem:
+    reading = _Reading(yours, expected, p, stage)
+    if problem := yours(reading.p).problem or expected(reading.p).problem:
         return [problem, *facts]
-    reading = _Reading(yours, expected, p)
     found = [*(reading.value_table() if stage == "value-table" else reading.values()), *facts]
     return found or side_by_side("the output differs:", out, due)
 
@@ -70,10 +71,10 @@ def keys_seen(yours: Behaviour, expected: Behaviour, p: Probe) -> list[str]:
 
 
 class _Reading:
-    def __init__(self, yours: Behaviour, expected: Behaviour, p: Probe) -> None:
-        self.yours, self.expected, self.p = yours, expected, p
+    def __init__(self, yours: Behaviour, expected: Behaviour, p: Probe, stage: str) -> None:
+        self.yours, self.expected, self.whole, self.p = yours, expected, p, at_stage(p, stage)
         self.tolerance = yours(p).tolerance
-        self.visible = _matrix(expected, p, "value") > 0
+        self.visible = _matrix(expected, self.p, "value") > 0
 
     def close(self, yours: Array, right: Array | float) -> bool:
         return close(yours, right, self.tolerance)
@@ -125,18 +126,25 @@ class _Reading:
 
     def _other_outputs(self) -> str:
         """The outputs that depend on the last query, other than its own."""
-        moved = output_or_nan(self.yours, _with_last_negated(self.p, "query"))
-        gaps = np.abs(moved - output_or_nan(self.yours, self.p)).max(axis=1)
+        moved = output_or_nan(self.yours, _with_last_negated(self.whole, "query"))
+        gaps = np.abs(moved - output_or_nan(self.yours, self.whole)).max(axis=1)
         return listed(np.flatnonzero(gaps[:-1] > self.tolerance * np.abs(moved).max()))
 
     def _content_term(self) -> str:
         query, key = self.p.query, self.p.key
         scores, right = self._scores(self.yours, self.p), self._scores(self.expected, self.p)
+        weights, right_weights = self.shares("value")
+        sums = f"each row's shares add up to {_sums(weights)}"
         if self.close(scores, right):
-            sums = _sums(self.shares("value")[0])
-            return f"the scores are right, so look after exp: each row's shares add up to {sums}"
+            return f"the scores are right, so look after exp: {sums}"
+        if self.close(scores, 0) and not self.close(weights.sum(axis=1), 1):
+            return f"the weights are all alike, and {sums}: does the softmax run over the keys?"
         if self.close(scores, 0):
-            return "query and key make no difference between one key's weight and another's"
+            if self.close(self._scores(self.yours, self.p._replace(a_k=self.p.a_k + 1)), 0):
+                return "query and key make no difference between one key's weight and another's"
+            return "query . key counts only when a_k is not zero: look for * where + is due"
+        if self.close(scores, self._centred(right_weights)):
+            return "the scores are the right weights, so they go through the softmax twice"
         if self.close(scores, self._centred(scores[-1])):
             return "all queries give the keys the same weights, so query[i] is not in the product"
         if self.close(right + self._centred(scores[-1] - right[-1]), scores):
@@ -174,7 +182,10 @@ class _Reading:
         p, plain = self.p, at_stage(self.p, "content")
         term = self._scores(self.yours, p) - self._scores(self.yours, plain)
         right = self._scores(self.expected, p) - self._scores(self.expected, plain)
-        if self.close(term, 0):
+        if self.close(term, 0):  # one row for all pairs would do that, and would show in a_v
+            rows = np.unique(self._rows_of_a_v(self.yours)[self.visible])
+            if len(rows) == 1 and rows[0] >= 0:
+                return [f"every pair uses row {rows[0]}: see how the row is found from j - i"]
             return ["a_k makes no difference between one key's weight and another's"]
         if multiple(term, right, self.tolerance):
             return [f"the position term {relation(term, right, self.tolerance) or 'is right'}"]

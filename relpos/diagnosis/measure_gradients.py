@@ -26,22 +26,22 @@ def gradient_facts(yours: Behaviour, expected: Behaviour, p: Probe) -> Iterator[
         yield yours(p).problem or "wrong"
         return
     if ignored := ignored_inputs(yours, expected, p):
-        yield f"{' and '.join(ignored)} made no difference to any of the five"
+        yield f"{', '.join(ignored)} made no difference to any of the five"
         return
-    right = [name for name in GRADIENTS if name not in both.wrong]
-    yield f"wrong: {', '.join(both.wrong)}. right: {', '.join(right) or 'none'}"
-
     patterns = {name: both.pattern(name) for name in both.wrong}
+    right = [name for name in GRADIENTS if name not in both.wrong]
+    if not right and len(set(patterns.values())) == 1 and (how := patterns["d_value"]):
+        yield f"each of the five {how}, so look at d_out, or at the loss that is made from it"
+        return
+    yield f"wrong: {', '.join(both.wrong)}. right: {', '.join(right) or 'none'}"
     yield from (f"{name} {how}" for name, how in patterns.items() if how)
     unexplained = [name for name, how in patterns.items() if not how]
     if set(both.wrong) == THROUGH_THE_SOFTMAX:
         yield "these three come from d_scores, so look at that and at d_weights"
         yield from _softmax_facts(yours, expected, p)
-    elif len(unexplained) == len(GRADIENTS):
-        yield "the simplest is d_value, which needs only the weights and d_out"
-        yield from _product_facts(yours, expected, p, "d_value")
-    elif unexplained:
-        yield from _product_facts(yours, expected, p, unexplained[0])
+    elif unexplained:  # d_value needs only the weights and d_out
+        simplest = "d_value" if "d_value" in unexplained else unexplained[0]
+        yield from _product_facts(yours, expected, p, simplest)
     for term in ("key", "value", "a_k", "a_v") if unexplained else ():
         without = _Both(yours, expected, p._replace(**{term: 0 * getattr(p, term)}))
         if without.ran and (cured := [name for name in unexplained if name not in without.wrong]):
@@ -77,7 +77,8 @@ def _product_facts(yours: Behaviour, expected: Behaviour, p: Probe, name: str) -
         for x in (1, 0)
     )
     if name in without.wrong and not without.right[name].any():
-        yield f"{name} should be built on {matrix} @ {factor}, but is not zero when {factor} is"
+        zeroed = "key and a_k are" if name == "d_query" else f"{factor} is"
+        yield f"{name} is not zero when {zeroed}, so it is built on a wrong array"
     elif name in both.wrong and n <= d:
         mine, due = both.yours[name][:, :n], both.right[name][:, :n]
         how = relation(mine, due, both.tolerance, row, column) or "differs"

@@ -170,10 +170,20 @@ def _failure(error: BaseException) -> Outcome:
     else:
         kind = Kind.RAISED
     problem = describe_error(error)
+    if not isinstance(error, IndexError) and re.search("shape|size|dimension", message):
+        problem += _shapes(error)
     # The second is what NumPy makes of `query.size(0)`.
     if "torch" in sys.modules and re.search("numpy.ndarray|'int' object is not callable", message):
         problem += "\nthe arguments are NumPy arrays; for PyTorch, call torch.as_tensor on each"
     return Outcome(kind=kind, problem=problem)
+
+
+def _shapes(error: BaseException) -> str:
+    """A wrong shape often raises only some lines later, so list those of the user's arrays."""
+    frames = [step[0] for step in traceback.walk_tb(error.__traceback__) if users_line([step])]
+    local = frames[-1].f_locals if frames else {}
+    shapes = [f"{name} {tuple(x.shape)}" for name, x in local.items() if getattr(x, "ndim", 0)]
+    return f"\nif that line is right, see the shapes: {', '.join(shapes)}" if shapes else ""
 
 
 def _on_purpose(error: BaseException) -> bool:

@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 
 import pytest
 
@@ -169,4 +170,8 @@ def test_the_wrong_head_of_a_layer_is_measured():
 
 
 def test_a_module_that_takes_x_is_sent_to_the_adapter():
-    assert "porting.md#checking-a-module" in str(relpos.diagnose_layer(lambda x, mask=None: x))
+    report = relpos.diagnose_layer(lambda x, mask=None: x)
+    page, anchor = re.search(r"(docs/\S+)#(\S+)", str(report)).groups()
+    text = (Path(__file__).parents[2] / page).read_text(encoding="utf-8")
+    section = text.lower().split(f"\n## {anchor.replace('-', ' ')}\n")[1].split("\n## ")[0]
+    assert "identity" in section

@@ -1,5 +1,6 @@
-"""Three more right answers, and a batch of single slips in them. None is in the catalogue."""
+"""More right answers, and a batch of single slips in them. None is in the catalogue."""
 
+import inspect
 import math
 import re
 
@@ -81,6 +82,61 @@ def pair_gradients(query, key, value, a_k, a_v, d_out):
     return d_query, d_key, d_value, d_a_k, d_a_v
 
 
+def in_steps(query, key, value, a_k, a_v):
+    n, d = query.shape
+    k = a_k.shape[0] // 2
+    rows = np.zeros((n, n), dtype=int)
+    for i in range(n):
+        for j in range(n):
+            rows[i, j] = np.clip(j - i, -k, k) + k
+    keys = key[None, :, :] + a_k[rows]
+    scores = (query[:, None, :] * keys).sum(axis=2) / math.sqrt(d)
+    shifted = scores - np.max(scores, axis=1, keepdims=True)
+    weights = np.exp(shifted) / np.sum(np.exp(shifted), axis=1, keepdims=True)
+    values = value[None, :, :] + a_v[rows]
+    return (weights[:, :, None] * values).sum(axis=1)
+
+
+def row_gradients(query, key, value, a_k, a_v, d_out):
+    (n, d), k = query.shape, len(a_k) // 2
+    rows = np.clip(np.arange(n)[None] - np.arange(n)[:, None], -k, k) + k
+    one_hot = np.eye(2 * k + 1)[rows]
+    scores = (query @ key.T + np.take_along_axis(query @ a_k.T, rows, 1)) / np.sqrt(d)
+    exps = np.exp(scores - scores.max(1, keepdims=True))
+    weights = exps / exps.sum(1, keepdims=True)
+    d_value = weights.T @ d_out
+    d_a_v = np.einsum("ij,ijr->ri", weights, one_hot) @ d_out
+    d_weights = d_out @ value.T + np.take_along_axis(d_out @ a_v.T, rows, 1)
+    inner = np.sum(weights * d_weights, axis=1, keepdims=True)
+    d_scores = weights * (d_weights - inner) / np.sqrt(d)
+    d_table = np.einsum("ij,ijr->ir", d_scores, one_hot)
+    d_query = d_scores @ key + d_table @ a_k
+    d_key = d_scores.T @ query
+    d_a_k = d_table.T @ query
+    return d_query, d_key, d_value, d_a_k, d_a_v
+
+
+def head_by_head(query, key, value, a_k, a_v, heads, mask=None, causal=False):
+    batch, n_q, width = query.shape
+    n_k, d, k = key.shape[1], width // heads, len(a_k) // 2
+    offset = np.arange(n_k)[None] - np.arange(n_k - n_q, n_k)[:, None]
+    rows = np.clip(offset, -k, k) + k
+    out = np.zeros((batch, n_q, width))
+    for b in range(batch):
+        for h in range(heads):
+            part = slice(h * d, (h + 1) * d)
+            q, keys, values = query[b, :, part], key[b, :, part], value[b, :, part]
+            scores = (q @ keys.T + np.einsum("id,ijd->ij", q, a_k[rows])) / np.sqrt(d)
+            if mask is not None:
+                scores[:, ~mask[b]] = -1e9
+            if causal:
+                scores[offset > 0] = -1e9
+            w = np.exp(scores - scores.max(1, keepdims=True))
+            w = w / w.sum(1, keepdims=True)
+            out[b, :, part] = w @ values + np.einsum("ij,ijd->id", w, a_v[rows])
+    return out
+
+
 SLIPS = [  # the answer, its right text, the slip, and a pattern for the fact that is measured
     (scalars, "total += a", "total = a", "0, 0, 0, 0.5"),
     (scalars, "range(len(a))", "range(1, len(a))", "0, 0.5, 0.5, 0.5"),
@@ -97,7 +153,7 @@ SLIPS = [  # the answer, its right text, the slip, and a pattern for the fact th
     (scalars, "key[j])", "value[j])", "not a weighted sum"),
     (scalars, "dot(query[i], key", "dot(query[j], key", "same weights"),
     (scalars, "dot(query[i], a_k", "dot(query[j], a_k", r"a_k .*query\[j\]"),
-    (scalars, ") + dot(", ") * dot(", "key .*no difference"),
+    (scalars, ") + dot(", ") * dot(", "only when a_k is not zero"),
     (scalars, ") + dot(", ") - dot(", "position .*sign"),
     (scalars, "a_k[row_of(i, j)]", "a_v[row_of(i, j)]", "a_k .*no difference"),
     (scalars, "d**0.5", "d**1 / 2", "1/8, .*1/2"),
@@ -178,23 +234,76 @@ SLIPS = [  # the answer, its right text, the slip, and a pattern for the fact th
     (pair_gradients, "np.zeros_like(value)", "value.copy()", "d_value .*not zero when d_out"),
     (pair_gradients, "d_a_v[r] +=", "d_a_v[r - k] +=", "d_a_v .*shifted"),
     (pair_gradients, "d_value, d_a_k, d_a_v", "d_value, d_a_v, d_a_k", "d_a_k holds what d_a_v"),
+    (in_steps, "np.clip(j - i, -k, k) + k", "np.clip(j - i + k, -k, k)", "a_k .* -5, -4, -3, 0,"),
+    (in_steps, "for j in range(n)", "for j in range(i, n)", r"a_k .* = -1\n"),
+    (
+        in_steps,
+        "key[None, :, :] + a_k[rows]",
+        "key[None, :, :] * a_k[rows]",
+        "only when a_k is not zero",
+    ),
+    (in_steps, "keys).sum(axis=2)", "keys).mean(axis=2)", "1/8, .*1/2"),
+    (in_steps, "np.sum(np.exp(shifted), axis", "np.sum(np.exp(scores), axis", "scores are right"),
+    (in_steps, "values).sum(axis=1)", "values).sum(axis=0)", "last query .*changes the outputs"),
+    (row_gradients, "d_value = weights.T", "d_value = exps.T", "d_value .*factor for each query"),
+    (
+        row_gradients,
+        "axis=1, keepdims=True)\n    d_scores",
+        "axis=1)\n    d_scores",
+        "d_scores .*not sum to 0",
+    ),
+    (
+        row_gradients,
+        "weights * (d_weights - inner) / np",
+        "(weights * d_weights - inner) / np",
+        "d_scores .*not sum to 0",
+    ),
+    (
+        row_gradients,
+        "d_key = d_scores.T @ query",
+        "d_key = d_scores.T @ key",
+        "d_key .*not zero when query",
+    ),
+    (row_gradients, "d_table @ a_k\n", "d_table @ a_v\n", "d_query .*not zero when key and a_k"),
+    (head_by_head, "slice(h * d, (h + 1) * d)", "slice(h, h + d)", "query of other heads"),
+    (head_by_head, "key[b, :, part]", "key[0, :, part]", "key of other heads or sequences"),
+    (
+        head_by_head,
+        "            out[b, :, part] =",
+        "        out[b, :, part] =",
+        "(?s)several heads.*all zeros",
+    ),
+    (
+        head_by_head,
+        "scores[:, ~mask[b]] = -1e9",
+        "scores[:, ~mask[b]] = 1e9",
+        r"saw the keys \[4, 5\]",
+    ),
+    (head_by_head, "scores[offset > 0]", "scores[rows > 0]", r"saw the keys \[0, 1, 2, 3\]"),
 ]
 
 
 RIGHT = remembered(by_row)
 
 
-def test_the_answers_are_right_before_they_slip():
-    assert relpos.diagnose(scalars, pair_gradients)
-    assert relpos.diagnose(by_row)
+def diagnosed(answer):
+    """The report on a head, on gradients or on a layer, which their arguments tell apart."""
+    arguments = inspect.signature(answer).parameters
+    if "heads" in arguments:
+        return relpos.diagnose_layer(answer)
+    return relpos.diagnose(RIGHT, answer) if "d_out" in arguments else relpos.diagnose(answer)
+
+
+@pytest.mark.parametrize("answer", dict.fromkeys(slip[0] for slip in SLIPS))
+def test_the_answers_are_right_before_they_slip(answer):
+    assert diagnosed(answer)
 
 
 @pytest.mark.parametrize(("answer", "old", "new", "fact"), SLIPS, ids=[slip[2] for slip in SLIPS])
 def test_each_slip_is_located(answer, old, new, fact):
-    mine = slipped(answer, old, new)
-    report = relpos.diagnose(RIGHT, mine) if answer is pair_gradients else relpos.diagnose(mine)
+    report = diagnosed(slipped(answer, old, new))
     assert (report.ok, report.mistakes) == (False, [])
-    assert (report.stage is None) == (answer is pair_gradients)
+    assert (report.stage is None) == (answer in (pair_gradients, row_gradients))
     assert re.search(fact, str(report)), report
 
 
