@@ -67,6 +67,9 @@ def diagnose_layer(
     result = match(yours, imitate_layer, candidates(FORMS["layer"], on), on, short, long)
     result.unexplained += [x for x in result.refused if MAY_BE_REFUSED.isdisjoint(x[0].features)]
 
+    if head.ok and result.ok:
+        notes += _notes(result, options, per_head)
+        return Diagnosis(True, [], notes, [report.correct("layer", result)])
     found = [] if head.ok else found
     found += report.named("layer", result, partial(_where_it_shows, result))
     if result.unexplained and not result.unsteady:
@@ -74,13 +77,10 @@ def diagnose_layer(
     if result.ok:
         flag = ", per_head=True" if per_head else ""
         found += report.conventions(head, "diagnose_layer", layer, options=flag)
-        notes += _notes(result, options, per_head)
     else:
         later, _ = first_failure(result.yours, partial(imitate_layer, meant), result.judged)
         stage = next((name for name in STAGES if name in (stage, later)), None)
-    ok = head.ok and result.ok
-    found = [report.correct("layer", result)] if ok else found
-    return Diagnosis(ok, names(head.mistakes + result.mistakes), notes, found, stage)
+    return Diagnosis(False, names(head.mistakes + result.mistakes), notes, found, stage)
 
 
 def _observe(layer: Function, parameters: Mapping[str, Parameter], p: LayerProbe) -> Outcome:

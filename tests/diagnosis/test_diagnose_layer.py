@@ -115,7 +115,7 @@ def test_no_false_alarm(edits, note):
 def test_a_convention_is_accepted_by_the_call_that_is_printed():
     mine = slipped(layer, "w, a_v[", "w, a_k[")
     report = relpos.diagnose_layer(mine, per_head=True)
-    assert report.mistakes == ["tied-tables"]
+    assert (report.mistakes, report.notes) == (["tied-tables"], [])
     call = re.search(r"relpos\.diagnose_layer\(.*\)", str(report))[0]
     assert "per_head=True" in call
     assert eval(call, {"relpos": relpos, "layer": mine})
