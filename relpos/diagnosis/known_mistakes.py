@@ -22,6 +22,7 @@ FORWARD = {
     "flipped-sign": Mistake(
         "the offset is i - j, so left and right are swapped",
         "use j - i: the key's position minus the query's",
+        (("", "flipped after clipping"),),
     ),
     "absolute-distance": Mistake(
         "the offset is |j - i|, so left and right look alike",
@@ -34,6 +35,7 @@ FORWARD = {
     "zero-beyond-window": Mistake(
         "pairs more than k apart get no table row",
         "clip the offset, so that far pairs share the end rows",
+        (("", "window is what clipping leaves"),),
     ),
     "wrapped-index": Mistake(
         "the clipped offset is used as the row, so negative offsets count from the table's end",
@@ -103,7 +105,12 @@ BACKWARD = {
     "dropped-clipped-pairs": Mistake(
         "pairs more than k apart add nothing to a table's gradient",
         "they used the end rows in the forward pass, so add their gradients to the end rows",
-        (("", "a_k dropped"), ("", "a_v dropped"), ("", "d_query uses the sums by row")),
+        (
+            ("", "a_k dropped"),
+            ("", "a_v dropped"),
+            ("", "dropped by selection"),
+            ("", "d_query uses the sums by row"),
+        ),
     ),
     "d-query-lacks-a-k": Mistake(
         "the query's gradient misses the position term",
