@@ -36,10 +36,8 @@ def rule(trials: list[Trial], shown: Trial) -> str:
 
 def where(yours: Array, expected: Array) -> str:
     """Which entries of one result are wrong, and by how much."""
-    if yours.shape != expected.shape:
+    if yours.shape != expected.shape or not np.isfinite(yours).all():
         return ""
-    if not np.isfinite(yours).all():
-        return "Yours holds NaN or infinity. Look for an overflow, or a division by zero."
     wrong = np.asarray(~close(yours, expected))
     errors = np.asarray(yours - expected)[wrong]
     size = f"off by up to {np.abs(errors).max():.2g}"

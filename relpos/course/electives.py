@@ -97,9 +97,7 @@ def from_bert(table: Array, k: int) -> Answers:
 def disguise(result: Any, query: Array, key: Array, a_k: Array) -> str:
     if problem := wrong_form(result, (query, key, a_k)):
         return problem
-    new_query, new_key, new_a_k = arrays = [np.asarray(part, float) for part in result]
-    if not all(np.isfinite(array).all() for array in arrays):
-        return "The result holds NaN or infinity."
+    new_query, new_key, new_a_k = (np.asarray(part, float) for part in result)
     before = forward(query, key, key, a_k)[1].weights
     if not np.allclose(forward(new_query, new_key, key, new_a_k)[1].weights, before):
         return "The weights changed. Keep the query's dot products with both the key and the table."

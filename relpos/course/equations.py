@@ -10,7 +10,7 @@ from ..attention.api import backward, forward
 from ..attention.positions import gather, relative_index, sum_by_row
 from ..diagnosis.head import diagnose, diagnose_gradients
 from ..diagnosis.run_function import Function
-from .feedback import Answers, compare, draw, many_answers, one_answer, wrong_form
+from .feedback import Answers, Case, compare, draw, many_answers, one_answer, wrong_form
 
 SIZES = [(4, 1, 2, 5), (6, 2, 7, 4), (3, 4, 5, 2)]  # (n, k, d_k, d_v); the last clips nothing
 HEADS = [  # query, key, value, a_k, a_v and d_out
@@ -45,8 +45,6 @@ def look_one_back(result: Any, k: int, query: Array) -> str:
     if problem := wrong_form(result, np.zeros((2 * k + 1, len(query)))):
         return problem
     a_k, keys = np.asarray(result, float), np.zeros((11, len(query)))
-    if not np.isfinite(a_k).all():
-        return "The table holds NaN or infinity."
     weight = forward(keys + query, keys, keys, a_k)[1].weights[5, 4]
     if weight > 0.9:
         return ""
@@ -83,8 +81,7 @@ my_attention = partial(_diagnosed, _attention, 5, diagnose)
     (*draw((3, 3)), relative_index(3, 3, 4), 9),
 )
 def sum_by_row_with_one_hot(by_pair: Array, index: Array, rows: int) -> Answers:
-    right = sum_by_row(by_pair, index, rows)
-    return right, {"Sum over the keys j, but keep the queries i apart.": right.sum(axis=0)}
+    return sum_by_row(by_pair, index, rows), {}
 
 
 @one_answer((1, 4, 2), (3, 5, 1), (4, 9, 3), (6, 6, 4), indices=True)
@@ -110,12 +107,11 @@ def d_a_k_by_loops(d_scores: Array, query: Array, index: Array, rows: int) -> An
     return right, {"Each table row kept only its last pair. Add them all up.": last}
 
 
-@one_answer(
-    *[
-        (*draw((n, n), (n, d), (n, d), (2 * k + 1, d)), relative_index(n, n, k))
-        for n, k, d, _ in SIZES
-    ]
-)
+def _scale_case(n: int, k: int, d: int) -> Case:
+    return *draw((n, n), (n, d), (n, d), (2 * k + 1, d)), relative_index(n, n, k)
+
+
+@one_answer(*[_scale_case(n, k, d) for n, k, d, _ in SIZES])
 def d_scale(d_scores: Array, query: Array, key: Array, a_k: Array, index: Array) -> Answers:
     return np.sum(d_scores * (query @ key.T + gather(query @ a_k.T, index))), {}
 

@@ -97,12 +97,14 @@ def compare(cases: Sequence[Case], answers: Function, yours: Function, indices: 
 
 
 def wrong_form(result: Any, like: Any) -> str:
-    """Say how `result` differs in type or shape from `like`: a number, an array or a tuple."""
+    """Say how `result` is not finite, or differs from `like` in type or shape."""
     if problem := _wrong_kind(result, like):
         return problem
     for found, due in zip(_parts(result, like), _parts(like, like), strict=True):
         if found.shape != due.shape:
             return f"It returned {_describe(found)} where {_describe(due)} is expected."
+        if not np.isfinite(found).all():
+            return "Yours holds NaN or infinity. Look for an overflow, or a division by zero."
     return ""
 
 
@@ -167,6 +169,12 @@ def _misuses(
                     f"Row {row} of {name} should affect rows {due} of the result, not {found}.\n"
                     "Look at each index, loop and mask, and at each sum's axis and keepdims."
                 )
+    for name in list(arrays)[1:]:  # without its main input, nearly any answer is right
+        zeroed = [given | {name: np.zeros_like(given[name])} for given in givens]
+        dues = [right(*given.values()) for given in zeroed]
+        telling = np.abs(_parts(dues[0], dues[0])[part]).max() > 0  # neither zeros nor NaN
+        if telling and all(map(_matches, (_call(yours, given)[0] for given in zeroed), dues)):
+            yield f"It is right when {name} is all zeros, so look at where {name} is used."
 
 
 def _mix_ups(given: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -56,7 +56,7 @@ SLIPS = {
         ("np.zeros((n, value.shape[1]))", "np.zeros((n, d_k))", "ValueError"),
     ],
     "sum_by_row_with_one_hot": [
-        ("->ir", "->r", "keep the queries"),
+        ("->ir", "->r", "shape (3,) where an array of shape (2, 3)"),
         ("->ir", "->ri", "transpose(1, 0)"),
         ("np.eye(rows)", "np.eye(index.max() + 1)", "shape (3, 7)"),
         ('"ij,ijr->ir", by_pair,', '"ijr->ir",', "depend on by_pair"),
@@ -97,6 +97,8 @@ SLIPS = {
     ],
     "d_scale": [
         ("content + position", "content", "depend on a_k"),
+        ("query @ a_k.T", "key @ a_k.T", "right when a_k is all zeros"),
+        ("query @ key.T", "key @ query.T", "right when key is all zeros"),
         ("content + position", "position", "depend on key"),
         ("np.sum(", "query.shape[1] ** -0.5 * np.sum(", "divided by sqrt(query.shape[1])"),
         ("np.sum(", "(", "a sum over all its"),
