@@ -58,7 +58,7 @@ def forward(inputs: Inputs) -> tuple[Array, BlockedCache]:
     out = np.empty((*inputs.pairs[:-1], inputs.value.shape[-1]), inputs.query.dtype)
     bands = lru_cache(4)(Band)  # all but the end blocks have the same band
     room = _room_for_weights(inputs)
-    kept: list[list[Weights]] = [[] for _ in groups]
+    kept: list[list[Tile | Weights]] = [[] for _ in groups]
 
     def work(group: int) -> threads.Steps:
         heads, x = groups[group], inputs.of_heads(groups[group])
@@ -66,7 +66,9 @@ def forward(inputs: Inputs) -> tuple[Array, BlockedCache]:
             mixed = np.matmul(tile.weights, tile.value, out=out[*heads, tile.queries])
             if tile.row_weights is not None:
                 mixed += _times(tile.row_weights, x.a_v)
-            if tile.queries.stop <= room.shape[-2]:
+            if x.pairs[-2] <= BLOCK:  # the only tile is kept whole, which saves indexing again
+                kept[group].append(tile)
+            elif tile.queries.stop <= room.shape[-2]:
                 kept[group].append(Weights(tile.weights, tile.row_weights))
             yield None  # a place to stop after Ctrl-C
 
@@ -89,7 +91,8 @@ def backward(d_out: Array, cache: BlockedCache) -> tuple[Array, ...]:
     def work(group: int) -> threads.Steps:
         heads, x = groups[group], inputs.of_heads(groups[group])
         gradients = [d_x[heads] for d_x in own] + shares[group]
-        for tile in _tiles(x, bands, kept=cache.kept[group]):
+        kept = cache.kept[group]
+        for tile in kept if x.pairs[-2] <= BLOCK else _tiles(x, bands, kept=kept):
             d_scores = _tile_backward(x, tile, d_out[*heads, tile.queries], gradients)
             d_part = part(d_bias, heads, tile.queries, tile.keys)
             yield partial(_add_to_bias, d_part, d_scores) if "bias" in x.given else None
