@@ -8,10 +8,14 @@ only the numbers: `mean` gives them.
 import re
 from functools import partial
 
+import numpy as np
+
+from relpos.nn.schemes import SCHEMES
 from relpos.studies.drawing import signed
 from relpos.studies.length import LENGTHS
+from relpos.studies.puzzles import PUZZLES
 from relpos.studies.study import load_results, measured
-from relpos.studies.verdicts import compare, scores
+from relpos.studies.verdicts import SOLVED, by_setting, compare, scores
 
 BLOCK = re.compile(r"(<!-- generated: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 JUDGED = ["difference (95% interval)", "verdict"]
@@ -37,23 +41,88 @@ def mean(study, setting, *measure):
 
 def headlines():
     def bleu(setting):
-        return f"{mean('translation', setting, 'bleu'):.1f}"
+        return f"{mean('translation', setting, 'bleu'):.0f}"
 
-    def accuracy(setting, length):
-        return f"{mean('length', setting, 'accuracy', length):.3f}"
+    def far(setting):
+        return f"{mean('length', setting, 'accuracy', 1024):.0%}"
 
-    return (
-        "- **The paper's experiments, on a laptop.** Translating Multi30k from English to German, "
-        f"BLEU is {bleu('shaw')} with Shaw's tables. With sinusoids it is {bleu('sinusoidal')} "
-        f"(inconclusive). With RoPE it is {bleu('rope')} (inconclusive). With no positions it is "
-        f"{bleu('k=0')} (worse). The verdicts compare with Shaw's tables, by 95% intervals over "
-        "seeds ([figure](figures/README.md#translation)).\n"
-        "- **Which scheme?** Trained at length 32, a character model with Shaw's tables scores "
-        f"{accuracy('shaw', 32)} there and {accuracy('shaw', 1024)} at length 1,024, where "
-        f"sinusoids score {accuracy('sinusoidal', 1024)}. It is beaten at 32 by `t5`, "
-        "`t5, reach 16` and `transformer-xl`, and at 1,024 by `key-only` and `transformer-xl` "
-        "([figure](figures/README.md#schemes))."
+    def bits(measure):
+        return f"{mean('next', 'rope', measure, 1024):.1f}"
+
+    whole, without = (mean("a-v", "shaw", m) for m in ("accuracy", "accuracy_without"))
+    claims = {
+        "a-v": "**$a^V$ tells the output where it looked.** A model that is asked for a distance "
+        f"gets {whole:.0%} of its answers right, but {without:.0%} once $a^V$ is set to zero",
+        "length": "**Clipping carries a model to longer text.** Trained on 32 characters and "
+        f"tested on 1,024, Shaw's tables fill in {far('shaw')} of the hidden ones, and "
+        f"sinusoids {far('sinusoidal')}",
+        "next": "**Clipping helps RoPE too.** At 32 times its training length, it cuts a RoPE "
+        f"model's loss from {bits('bits')} bits a character to {bits('clipped_bits')}",
+        "translation": "**Positions matter in translation, as in the paper.** A small translator "
+        f"scores {bleu('shaw')} BLEU with Shaw's tables, and {bleu('k=0')} with no positions",
+    }
+    return "\n".join(
+        f"- {claim} ([figure](figures/README.md#{name}))." for name, claim in claims.items()
     )
+
+
+def puzzles():
+    results = load_results("puzzles")
+    near, far = (by_setting(results, "accuracy", n) for n in (16, 256))
+
+    def cell(setting):
+        return " / ".join(f"{x[setting].mean():.2f}" for x in (near, far) if setting in x)
+
+    rows = [[f"`{s}`", *(cell(f"{puzzle}: {s}") for puzzle in PUZZLES)] for s in SCHEMES]
+    return table(["scheme", *(f"`{puzzle}`" for puzzle in PUZZLES)], rows)
+
+
+def value_table():
+    results = load_results("a-v")
+    whole, without = (scores(results, "shaw", m) for m in ("accuracy", "accuracy_without"))
+    read = np.sum(measured(results, "shaw", "nearest_row"), axis=0)
+    return (
+        f"Of {len(whole)} seeds, {np.sum(whole >= SOLVED)} solve it, and the worst scores "
+        f"{whole.min():.2f}. The mean accuracy is {whole.mean():.2f}, and {without.mean():.2f} "
+        "with a^V set to zero after training. The row of a^V that is most like the head's output "
+        f"is that of the true distance at {np.trace(read) / read.sum():.0%} of the places."
+    )
+
+
+def next_character():
+    results = load_results("next")
+
+    def far(setting, way):
+        bits, right = (by_setting(results, way + m, 1024) for m in ("bits", "accuracy"))
+        return f"{bits[setting].mean():.2f}, {right[setting].mean():.0%}" if setting in bits else ""
+
+    def row(s):
+        bits, *verdict = judged(results, s, "shaw", "bits", 32, digits=2)
+        near = f"{bits}, {mean('next', s, 'accuracy', 32):.0%}"
+        return [f"`{s}`", rate(results, s), near, *verdict, far(s, ""), far(s, "windowed_")]
+
+    headings = ["scheme", "learning rate", "at 32", *JUDGED, "at 1,024", "with the window"]
+    clipped = [mean("next", "rope", "clipped_bits", n) for n in (32, 1024)]
+    return (
+        f"{table(headings, map(row, results['settings']))}\n\n"
+        f"Clipped at 8 after training, `rope` needs {clipped[0]:.2f} bits at 32, and "
+        f"{clipped[1]:.2f} at 1,024."
+    )
+
+
+def far_keys():
+    results = load_results("far-keys")
+    rows = [
+        [
+            f"`{s}`",
+            f"{mean('far-keys', s, 'far_weight', 1024):.2f}",
+            *judged(results, s, "shaw", "accuracy", 1024),
+            *judged(results, s, "shaw", "windowed_accuracy", 1024),
+        ]
+        for s in results["settings"]
+    ]
+    headings = ["weight on far keys", "accuracy", *JUDGED, "with far keys hidden", *JUDGED]
+    return table(["setting", *headings], rows)
 
 
 def beside_the_paper(study, baseline, heading, *measure):
@@ -95,10 +164,10 @@ def pointer():
     )
 
 
-def judged(results, setting, baseline, *measure):
+def judged(results, setting, baseline, *measure, digits=None):
     """The mean, the difference and the verdict, with a dagger if Bonferroni would change that."""
     difference = compare(results, setting, baseline, *measure)
-    digits = 3 if difference.margin < 1 else 2
+    digits = digits or (3 if difference.margin < 1 else 2)
     score = f"{scores(results, setting, *measure).mean():.{digits}f}"
     if setting == baseline:
         return score, "", ""
@@ -128,6 +197,10 @@ def table(headings, rows):
 
 BLOCKS = {
     "headlines": headlines,
+    "puzzles": puzzles,
+    "a-v": value_table,
+    "next": next_character,
+    "far-keys": far_keys,
     "ablation": partial(beside_the_paper, "ablation", "shaw", "accuracy", "accuracy", 32),
     "clipping": partial(beside_the_paper, "clipping", "k=16", "accuracy", "accuracy", 32),
     "translation": partial(beside_the_paper, "translation", "shaw", "BLEU", "bleu"),

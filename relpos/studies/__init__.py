@@ -12,13 +12,17 @@ from . import (
     checkpoints,
     clipping,
     diagrams,
+    far_keys,
     length,
+    next_character,
     pointer,
+    puzzles,
     scaling,
     step_cost,
     step_size,
     tables,
     translation,
+    value_table,
 )
 from .comparison import compare_schemes
 from .study import Study, load_results, results_file, unusable
@@ -68,6 +72,10 @@ FIGURES = {
     "clipping": Entry(clipping.figure, clipping.STUDY),
     "length": Entry(length.figure, length.STUDY),
     "schemes": Entry(length.schemes, length.STUDY, "Where do the schemes differ?"),
+    "puzzles": Entry(puzzles.figure, puzzles.STUDY),
+    "a-v": Entry(value_table.figure, value_table.STUDY),
+    "next": Entry(next_character.figure, next_character.STUDY),
+    "far-keys": Entry(far_keys.figure, far_keys.STUDY),
     "step-cost": Entry(step_cost.figure, step_cost.STUDY),
     "pointer": Entry(pointer.figure, pointer.STUDY),
     "pointer-sentences": Entry(pointer.sentences, pointer.STUDY, "Can content overrule position?"),

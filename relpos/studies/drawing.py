@@ -27,6 +27,7 @@ LOOKS = {
     "t5, reach 16": ("T5, reach 16", "#332288"),
     "rope": ("RoPE", "#117733"),
     "clipped-rope": ("clipped RoPE", "#44AA99"),
+    "RoPE, clipped after training": ("RoPE, clipped after training", "#44AA99"),
     "learned": ("learned absolute", "#DDCC77"),
     "shaw, rate 0.01": ("Shaw, rate 0.01", "#E69F00"),
     "alibi": ("ALiBi", "#999933"),

@@ -56,7 +56,7 @@ def line(ax, label):
 
 
 def image(ax):
-    return ax.images[0].get_array().filled(np.nan)
+    return ax.images[0].get_array().astype(float).filled(np.nan)
 
 
 def ticks(axis):
