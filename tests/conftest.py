@@ -13,6 +13,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """Start the longest tests first, so that no core waits for one at the end."""
+    items.sort(key=lambda item: not item.get_closest_marker("notebooks"))
+
+
 @pytest.fixture(autouse=True)
 def _close_figures():
     yield

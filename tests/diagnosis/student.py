@@ -40,23 +40,27 @@ def _student(*made):
         """What multiplies a row of a_k."""
         return query + key if with_key and with_query else key if with_key else query
 
+    def pairs(n_q, n_k, k, table):
+        """Lists of i, j and the table row, for the pairs that get a row of this table."""
+        i, j = np.indices((n_q, n_k)).reshape(2, -1)
+        r = i - j if "flipped-sign" in made else j - i
+        r = abs(r) if "absolute-distance" in made else r
+        served = ((abs(r) <= k) | ("zero-beyond-window" not in made)) & (
+            f"missing-{table}" not in made
+        )
+        top = k - 1 if "off-by-one-clip" in made else k
+        r = r if "unclipped" in made else np.maximum(-k, np.minimum(top, r))
+        row = r if "wrapped-index" in made else r + k
+        return i[served], j[served], row[served]
+
     def forward(query, key, value, a_k, a_v):
         n, k, root = len(query), len(a_k) // 2, np.sqrt(query.shape[1])
         a_v = a_k if "tied-tables" in made else a_v
-        pairs = {}  # the pairs that get a table row
-        for i, j in np.ndindex(n, len(key)):
-            r = i - j if "flipped-sign" in made else j - i
-            r = abs(r) if "absolute-distance" in made else r
-            if abs(r) <= k or "zero-beyond-window" not in made:
-                top = k - 1 if "off-by-one-clip" in made else k
-                r = r if "unclipped" in made else max(-k, min(top, r))
-                pairs[i, j] = r if "wrapped-index" in made else r + k
-
         scale = 1 if "unscaled-scores" in made else 1 / root
         table_scale = 1 if "unscaled-position-term" in made else scale
         scores = scale * query @ key.T
-        for (i, j), row in () if "missing-a-k" in made else pairs.items():
-            scores[i, j] += table_scale * a_k[row] @ partner(query[i], key[j])
+        i, j, row = key_pairs = pairs(n, len(key), k, "a-k")
+        scores[i, j] += table_scale * np.vecdot(a_k[row], partner(query[i], key[j]))
         if "unmasked-skew" in made:
             by_offset = query @ a_k[np.clip(np.arange(1 - n, 1), -k, k) + k].T
             skewed = np.pad(by_offset, [(0, 0), (1, 0)]).reshape(n + 1, n)[1:]
@@ -69,50 +73,47 @@ def _student(*made):
         )
         weights /= weights.sum(axis, keepdims=True)
         out = weights @ value
-        for (i, j), row in () if "missing-a-v" in made else pairs.items():
-            out[i] += weights[i, j] * a_v[row]
-        return out, weights, pairs, scale, table_scale, axis
+        i, j, row = value_pairs = pairs(n, len(key), k, "a-v")
+        if len(row):
+            np.add.at(out, i, weights[i, j, None] * a_v[row])
+        return out, weights, key_pairs, value_pairs, scale, table_scale, axis
 
     def gradients(query, key, value, a_k, a_v, d_out):
-        _, weights, pairs, scale, table_scale, axis = forward(query, key, value, a_k, a_v)
-        key_pairs, value_pairs = ({} if f"missing-a-{x}" in made else pairs for x in "kv")
+        _, weights, key_pairs, value_pairs, scale, table_scale, axis = forward(
+            query, key, value, a_k, a_v
+        )
         d_weights = d_out @ value.T
-        for (i, j), row in () if "d-weights-lack-a-v" in made else value_pairs.items():
-            d_weights[i, j] += d_out[i] @ (a_k if "tied-tables" in made else a_v)[row]
+        i, j, row = value_pairs
+        if len(row) and "d-weights-lack-a-v" not in made:
+            d_weights[i, j] += np.vecdot(d_out[i], (a_k if "tied-tables" in made else a_v)[row])
         d_scores = weights * (d_weights - (weights * d_weights).sum(axis, keepdims=True))
         if "diagonal-softmax-jacobian" in made:
             d_scores = weights * (1 - weights) * d_weights
 
         d_query, d_key = scale * d_scores @ key, scale * d_scores.T @ query
-        for (i, j), row in key_pairs.items():
-            if with_key:
-                d_key[j] += table_scale * d_scores[i, j] * a_k[row]
-            if with_query and "d-query-lacks-a-k" not in made:
-                d_query[i] += table_scale * d_scores[i, j] * a_k[row]
+        i, j, row = key_pairs
+        if with_key:
+            np.add.at(d_key, j, table_scale * d_scores[i, j, None] * a_k[row])
+        if with_query and "d-query-lacks-a-k" not in made:
+            np.add.at(d_query, i, table_scale * d_scores[i, j, None] * a_k[row])
 
         def table_gradient(pairs, term, like):
-            if "dropped-clipped-pairs" in made:
-                pairs = {
-                    (i, j): row for (i, j), row in pairs.items() if abs(j - i) <= len(a_k) // 2
-                }
-            total, rows, terms = (
-                np.zeros_like(like),
-                list(pairs.values()),
-                [term(*p) for p in pairs],
-            )
-            if rows and "overwritten-repeats" in made:
+            i, j, row = pairs
+            kept = (abs(j - i) <= len(a_k) // 2) | ("dropped-clipped-pairs" not in made)
+            total, rows, terms = np.zeros_like(like), row[kept], term(i[kept], j[kept])
+            if "overwritten-repeats" in made:
                 total[rows] += terms
-            elif rows:
+            else:
                 np.add.at(total, rows, terms)
             return total
 
         factor = 1 if "unscaled-d-a-k" in made else table_scale
         d_a_k = table_gradient(
             key_pairs,
-            lambda i, j: factor * d_scores[i, j] * partner(query[i], key[j]),
+            lambda i, j: factor * d_scores[i, j, None] * partner(query[i], key[j]),
             a_k,
         )
-        d_a_v = table_gradient(value_pairs, lambda i, j: weights[i, j] * d_out[i], a_v)
+        d_a_v = table_gradient(value_pairs, lambda i, j: weights[i, j, None] * d_out[i], a_v)
         if "tied-tables" in made:
             d_a_k, d_a_v = d_a_k + d_a_v, 0 * d_a_v
         return d_query, d_key, weights.T @ d_out, d_a_k, d_a_v
