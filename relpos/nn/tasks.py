@@ -4,6 +4,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -64,18 +65,21 @@ def batches(tokens: Array, rng: Generator, task: str = "fill") -> Iterator[Batch
 
 def exam(tokens: Array, length: int, task: str = "fill", seed: int = 0) -> Batch:
     """The sequences on which a model is measured. Every model gets the same ones."""
-    rng, puzzle = np.random.default_rng(seed), TASKS[task].puzzle
+    puzzle = TASKS[task].puzzle
     available = MAX_TESTED if puzzle else min(len(tokens) - (task == "next"), MAX_TESTED)
     if (count := available // length) < 1:
         raise ValueError(
             f"too little text to test at length {length}: there are {max(available, 0):,} "
             f"characters, and at most {MAX_TESTED:,} are used"
         )
-    places = np.arange(count * length).reshape(count, length)
-    batch = _pose(puzzle, count, length, rng) if puzzle else _ask(task, tokens, places, rng)
-    if (batch[1] == NO_ANSWER).all():
+    if puzzle:
+        questions, answers = map(np.copy, _pose_once(puzzle, count, length, seed))
+    else:
+        places = np.arange(count * length).reshape(count, length)
+        questions, answers = _ask(task, tokens, places, np.random.default_rng(seed))
+    if (answers == NO_ANSWER).all():
         raise ValueError(f"too little text to test at length {length}: no place has an answer")
-    return batch
+    return questions, answers
 
 
 def baseline(answers: Array, task: str) -> float:
@@ -91,6 +95,11 @@ def _pose(puzzle: puzzles.Puzzle, count: int, length: int, rng: Generator) -> Ba
         np.array([list(map(token, text)) for text in texts]),
         np.array([list(map(token, answer)) for answer in answers]),
     )
+
+
+@lru_cache(16)  # writing an exam takes as long as sitting it
+def _pose_once(puzzle: puzzles.Puzzle, count: int, length: int, seed: int) -> Batch:
+    return _pose(puzzle, count, length, np.random.default_rng(seed))
 
 
 def _ask(task: str, tokens: Array, places: Array, rng: Generator) -> Batch:

@@ -166,3 +166,12 @@ def test_next_keeps_a_last_space_and_reads_a_strange_character_as_unknown():
 def test_refusals_name_their_cause(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_writing_in_one_exam_leaves_the_next_as_it_was():
+    model = untrained(task="needle")
+    first = model.exam()
+    expected = np.copy(first)
+    for array in first:
+        array[:] = 0
+    np.testing.assert_array_equal(model.exam(), expected)
