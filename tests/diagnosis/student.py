@@ -40,14 +40,13 @@ def _student(*made):
         """What multiplies a row of a_k."""
         return query + key if with_key and with_query else key if with_key else query
 
-    def pairs(n_q, n_k, k, table):
+    def pairs_for(n_q, n_k, k, table):
         """Lists of i, j and the table row, for the pairs that get a row of this table."""
         i, j = np.indices((n_q, n_k)).reshape(2, -1)
         r = i - j if "flipped-sign" in made else j - i
         r = abs(r) if "absolute-distance" in made else r
-        served = ((abs(r) <= k) | ("zero-beyond-window" not in made)) & (
-            f"missing-{table}" not in made
-        )
+        served = (abs(r) <= k) | ("zero-beyond-window" not in made)
+        served &= f"missing-{table}" not in made
         top = k - 1 if "off-by-one-clip" in made else k
         r = r if "unclipped" in made else np.maximum(-k, np.minimum(top, r))
         row = r if "wrapped-index" in made else r + k
@@ -59,7 +58,7 @@ def _student(*made):
         scale = 1 if "unscaled-scores" in made else 1 / root
         table_scale = 1 if "unscaled-position-term" in made else scale
         scores = scale * query @ key.T
-        i, j, row = key_pairs = pairs(n, len(key), k, "a-k")
+        i, j, row = key_pairs = pairs_for(n, len(key), k, "a-k")
         scores[i, j] += table_scale * np.vecdot(a_k[row], partner(query[i], key[j]))
         if "unmasked-skew" in made:
             by_offset = query @ a_k[np.clip(np.arange(1 - n, 1), -k, k) + k].T
@@ -73,7 +72,7 @@ def _student(*made):
         )
         weights /= weights.sum(axis, keepdims=True)
         out = weights @ value
-        i, j, row = value_pairs = pairs(n, len(key), k, "a-v")
+        i, j, row = value_pairs = pairs_for(n, len(key), k, "a-v")
         if len(row):
             np.add.at(out, i, weights[i, j, None] * a_v[row])
         return out, weights, key_pairs, value_pairs, scale, table_scale, axis
