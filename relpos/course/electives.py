@@ -8,7 +8,6 @@ from ..arguments import Array
 from ..attention.api import forward
 from ..attention.positions import offsets, relative_index
 from ..diagnosis.run_function import Function
-from . import equations
 from .feedback import Answers, draw, many_answers, one_answer, wrong_form
 
 
@@ -41,9 +40,6 @@ def revealing_sizes(result: Any) -> str:
     if len({n, 2 * k + 1, d}) < 3:
         return f"Hint: n, 2k + 1 and d are {n}, {2 * k + 1} and {d}. Equal sizes hide a swap."
     return ""
-
-
-hunted_gradients = equations.my_gradients
 
 
 @one_answer((3, 0.5), (4, 2.0), (6, 0.125))

@@ -1,6 +1,5 @@
 """Notebooks 1 to 4: the equations, forward and backward."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -66,13 +65,11 @@ def _gradients(
     return backward(d_out, forward(query, key, value, a_k, a_v)[1])[:5], {}
 
 
-def _diagnosed(answers: Function, arrays: int, diagnosis: Function, yours: Function) -> str:
+def my_attention(yours: Function) -> str:
     """A whole pass gets the library's diagnosis, which knows far more about it."""
-    problem = compare([head[:arrays] for head in HEADS], answers, yours, indices=False)
-    return "\n\n".join(report.findings) if not (report := diagnosis(yours)) else problem
-
-
-my_attention = partial(_diagnosed, _attention, 5, diagnose)
+    problem = compare([head[:5] for head in HEADS], _attention, yours)
+    report = diagnose(yours)
+    return problem if report.ok else "\n\n".join(report.findings)
 
 
 @one_answer(
@@ -137,4 +134,7 @@ def d_scores_with_dropout(d_dropped: Array, weights: Array, keep: Array, p: floa
     }
 
 
-my_gradients = partial(_diagnosed, _gradients, 6, diagnose_gradients)
+def my_gradients(yours: Function) -> str:
+    problem = compare(HEADS, _gradients, yours)
+    report = diagnose_gradients(yours)
+    return problem if report.ok else "\n\n".join(report.findings)

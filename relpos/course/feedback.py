@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from inspect import signature
 from itertools import combinations, compress, permutations
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -18,17 +18,25 @@ from .differences import Trial, close, rule, same, where
 
 Case = Sequence[Any]
 Answers = tuple[Any, dict[str, Any]]  # the right result, and the result that earns each hint
-Exercise = partial[str]  # takes an answer, and returns what is wrong with it
+Exercise = Callable[[Function], str]  # takes an answer, and returns what is wrong with it
 MOST_SHOWN = 36  # entries of an array
 
 
 @dataclass(frozen=True, repr=False)
 class Feedback:
-    """True if the answer is right. Print it to see why not."""
+    """True if the answer is correct. Print it to see why not."""
 
-    ok: bool
-    text: str
-    written: bool = True  # False if the exercise has not been started
+    mark: Literal["correct", "wrong", "not written", "uses relpos"]
+    verdict: str
+    finding: str = ""
+
+    @property
+    def ok(self) -> bool:
+        return self.mark == "correct"
+
+    @property
+    def text(self) -> str:
+        return _lines(self.verdict, self.finding)
 
     def __bool__(self) -> bool:
         return self.ok
@@ -63,7 +71,9 @@ def judge(cases: Sequence[Case], fault: Callable[..., str], yours: Function) -> 
     return ""
 
 
-def compare(cases: Sequence[Case], answers: Function, yours: Function, indices: bool) -> str:
+def compare(
+    cases: Sequence[Case], answers: Function, yours: Function, indices: bool = False
+) -> str:
     givens = [dict(zip(signature(answers).parameters, case, strict=True)) for case in cases]
     results, failures = zip(*(_call(yours, given) for given in givens), strict=True)
     rights, slips = zip(*(answers(*case) for case in cases), strict=True)

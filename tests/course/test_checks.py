@@ -20,7 +20,6 @@ def functions_in(*paths):
 
 
 SOLUTIONS = functions_in(*TUTORIALS.glob("solutions/*.py"))
-RELEASED = functions_in(Path(__file__).with_name("released_solutions.py"))
 
 # Each wrong answer is one edit to the solution: (old, new, words that its feedback must hold).
 SLIPS = {
@@ -279,13 +278,40 @@ def test_a_solution_passes_with_no_note_after_several_cases(name):
         return SOLUTIONS[name](*case)
 
     feedback = check(counted)
-    assert (feedback.ok, str(feedback)) == (True, f"{name}: correct")
+    assert (feedback.mark, str(feedback)) == ("correct", f"{name}: correct")
     assert len(cases) >= 3 or not inspect.signature(counted).parameters
 
 
-@pytest.mark.parametrize("name", RELEASED)
-def test_a_copy_of_the_first_edition_still_passes(name):
-    assert runpy.run_path(TUTORIALS / "exercises.py")["check"](RELEASED[name])
+@pytest.mark.parametrize(
+    ("name", "body"),
+    [
+        ("row_of(i, j, k)", "relpos.relative_index(9, 9, k)[i, j]"),
+        ("cached_index(n_q, n_k, k)", "relpos.relative_index(n_q, n_k, k)"),
+        ("my_attention(*arrays)", "relpos.forward(*arrays, method='loops')[0]"),
+        ("my_gradients(*x)", "relpos.backward(x[5], relpos.forward(*x[:5])[1])[:5]"),
+        ("sum_by_row_with_one_hot(*x)", "helper(*x)"),
+        ("my_rope(x, start)", "relpos.nn.rotate(x, start=start)"),
+    ],
+)
+def test_an_answer_that_calls_what_it_was_to_build_uses_relpos(student, name, body):
+    source = f"import relpos\nhelper = relpos.sum_by_row\ndef {name}:\n    return {body}"
+    feedback = student(name.partition("(")[0], source)
+    assert (bool(feedback), feedback.mark) == (False, "uses relpos")
+    assert "Write that yourself" in feedback.finding
+
+
+@pytest.mark.parametrize(
+    ("body", "has_note"),
+    [
+        ("raise NotImplementedError\n    return max(-k, min(k, j - i)) + k", True),
+        ("row = max(-k, min(k, j - i)) + k\n    raise NotImplementedError", True),
+        ("'A docstring.'\n    raise NotImplementedError\n    # to do", False),
+    ],
+)
+def test_an_answer_beside_a_leftover_raise_gets_a_note(student, body, has_note):
+    feedback = student("row_of", f"def row_of(i, j, k):\n    {body}")
+    assert feedback.mark == "not written"
+    assert ("Delete that line" in str(feedback)) == bool(feedback.finding) == has_note
 
 
 @pytest.mark.parametrize(
@@ -335,7 +361,7 @@ def test_an_unwritten_helper_is_named(student):
     source = "def split_heads(x, heads):\n    raise NotImplementedError\n"
     feedback = student("my_layer", source + inspect.getsource(SOLUTIONS["my_layer"]))
     assert "It calls split_heads, which is not written yet" in str(feedback)
-    assert (feedback.ok, feedback.written) == (False, True)
+    assert feedback.mark == "wrong"
 
 
 @pytest.mark.parametrize("name", CHECKS)
@@ -346,14 +372,14 @@ def test_an_unwritten_helper_is_named(student):
         ("return ...", "not written yet"),
         ("pass", "returned nothing"),
         ("return 1 / 0", "line 2"),
-        ("return np.zeros(3)", "Run All Above"),
+        ("return np.zeros(3)", "run that cell first"),
     ],
 )
 def test_an_unfinished_answer_is_told_why(student, name, body, words):
     feedback = student(name, f"def {name}(*arguments):\n    {body}")
     assert not feedback
     assert words in str(feedback)
-    assert feedback.written == (words != "not written yet")
+    assert feedback.mark == ("not written" if words == "not written yet" else "wrong")
 
 
 @pytest.mark.parametrize("name", CHECKS)

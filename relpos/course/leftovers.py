@@ -1,13 +1,28 @@
-"""Find the notebook's variables that an answer reads: they are the commonest slip of all."""
+"""Find what an answer has kept from the notebook by mistake: a variable, or the `raise` line."""
 
+import ast
 import builtins
 import dis
 from collections.abc import Iterator
+from inspect import getsource
+from textwrap import dedent
 from types import CodeType, FunctionType
 
 import numpy as np
 
 from ..diagnosis.run_function import Function
+
+
+def advice_on_raise(function: Function) -> str:
+    """Point to the `raise` line, if an answer has been written around it."""
+    try:
+        definition = ast.parse(dedent(getsource(function))).body[0]
+    except (OSError, TypeError, SyntaxError):  # Python did not keep its source
+        return ""
+    kinds = {type(statement) for statement in getattr(definition, "body", [])}
+    if ast.Raise in kinds and kinds - {ast.Raise, ast.Expr}:  # a docstring is an Expr
+        return "The line `raise NotImplementedError` stops your answer. Delete that line."
+    return ""
 
 
 def advice_on_variables(function: Function) -> list[str]:
@@ -25,8 +40,8 @@ def advice_on_variables(function: Function) -> list[str]:
     advice = []
     if missing:
         advice.append(
-            f"Not defined: {', '.join(missing)}. Check the spelling. If it comes from an earlier "
-            "cell, choose Run All Above Selected Cell in the Run menu."
+            f"Not defined: {', '.join(missing)}. Check the spelling. "
+            "If it comes from an earlier cell, run that cell first."
         )
     if leftover:
         advice.append(
