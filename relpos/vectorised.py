@@ -88,18 +88,18 @@ def backward(d_out: Array, cache: Cache) -> tuple[Array, ...]:
 
 def gather(by_row: Array, index: Array) -> Array:
     """by_pair[i, j] = by_row[i, index[i, j]]"""
-    *heads, i, _ = np.ix_(*map(np.arange, by_row.shape))  # every head and query
-    by_pair: Array = by_row[*heads, i, index]
-    return by_pair
+    axes = max(by_row.ndim, np.ndim(index))  # take_along_axis wants as many axes in both
+    by_row, index = np.array(by_row, ndmin=axes), np.array(index, ndmin=axes)
+    return np.take_along_axis(by_row, index, axis=-1)
 
 
 def sum_by_row(by_pair: Array, index: Array, rows: int) -> Array:
     """by_row[i, index[i, j]] += by_pair[i, j]"""
-    terms = by_pair * np.float64(1)  # long sums lose digits in float32
-    by_row = np.zeros((*terms.shape[:-1], rows), terms.dtype)
-    slots = gather(np.arange(by_row.size).reshape(by_row.shape), index)  # in the flattened by_row
-    # `by_row.flat[slots] += terms` would keep just one of the pairs that share a row.
-    np.add.at(by_row.ravel(), np.broadcast_to(slots, terms.shape).ravel(), terms.ravel())
+    precise = np.result_type(by_pair, np.float64)  # long sums lose digits in float32
+    by_row = np.zeros((*by_pair.shape[:-1], rows), precise)
+    *heads, i, _ = np.indices(by_pair.shape, sparse=True)
+    # `by_row[*heads, i, index] += by_pair` would keep just one of the pairs that share a row.
+    np.add.at(by_row, (*heads, i, index), by_pair.astype(precise))
     return by_row.astype(by_pair.dtype)
 
 
