@@ -23,11 +23,13 @@ array([0.  , 3.  , 0.25, 0.25, 0.5 ])
 """
 
 from collections import namedtuple
+from copy import deepcopy
 
 import numpy as np
 
 Array = np.ndarray
 Cache = namedtuple("Cache", "inputs scale index content position scores weights")
+Gradients = namedtuple("Gradients", "query key value a_k a_v bias")
 
 
 def relative_index(n_q: int, n_k: int, k: int) -> Array:
@@ -79,10 +81,13 @@ def forward(
         for j in range(n_k):
             out[i] += weights[i, j] * (value[j] + a_v[index[i, j]])
 
+    # Backward needs these as they are now, whatever the caller changes in the meantime.
+    inputs, scale, index = deepcopy((inputs, scale, index))
+    weights.flags.writeable = False
     return out, Cache(inputs, scale, index, content, position, scores, weights)
 
 
-def backward(d_out: Array, cache: Cache) -> tuple[Array, ...]:
+def backward(d_out: Array, cache: Cache) -> Gradients:
     """From d_out, the gradient of a loss with respect to the output, find those of the inputs."""
     query, key, value, a_k, a_v = inputs = cache.inputs
     scale, index, weights = cache.scale, cache.index, cache.weights
@@ -108,7 +113,7 @@ def backward(d_out: Array, cache: Cache) -> tuple[Array, ...]:
             d_key[j] += scale * d_scores[i, j] * query[i]
             d_a_k[index[i, j]] += scale * d_scores[i, j] * query[i]
 
-    return d_query, d_key, d_value, d_a_k, d_a_v, d_scores  # the last is the gradient of `bias`
+    return Gradients(d_query, d_key, d_value, d_a_k, d_a_v, bias=d_scores)
 
 
 if __name__ == "__main__":

@@ -25,11 +25,13 @@ array([0.  , 3.  , 0.25, 0.25, 0.5 ])
 """
 
 from collections import namedtuple
+from copy import deepcopy
 
 import numpy as np
 
 Array = np.ndarray
 Cache = namedtuple("Cache", "inputs scale index content position scores weights row_weights")
+Gradients = namedtuple("Gradients", "query key value a_k a_v bias")
 
 
 def forward(
@@ -58,11 +60,14 @@ def forward(
     row_weights = sum_by_row(weights, index, rows)  # (..., n_q, rows)  the weight on each offset
     out = weights @ value + row_weights @ a_v  # (..., n_q, d_v)  eq. 3
 
+    # Backward needs these as they are now, whatever the caller changes in the meantime.
     inputs = query, key, value, a_k, a_v
+    inputs, scale, index = deepcopy((inputs, scale, index))
+    weights.flags.writeable = row_weights.flags.writeable = False
     return out, Cache(inputs, scale, index, content, position, scores, weights, row_weights)
 
 
-def backward(d_out: Array, cache: Cache) -> tuple[Array, ...]:
+def backward(d_out: Array, cache: Cache) -> Gradients:
     """From d_out, the gradient of a loss with respect to the output, find those of the inputs."""
     query, key, value, a_k, a_v = cache.inputs
     scale, index, weights = cache.scale, cache.index, cache.weights
@@ -83,7 +88,8 @@ def backward(d_out: Array, cache: Cache) -> tuple[Array, ...]:
     d_a_k = scale * d_table_scores.mT @ query  # (..., rows, d_k)
 
     gradients = zip((d_query, d_key, d_value, d_a_k, d_a_v), cache.inputs, strict=True)
-    return *(sum_to_shape(d_x, x.shape) for d_x, x in gradients), d_scores
+    summed = [sum_to_shape(d_x, x.shape) for d_x, x in gradients]
+    return Gradients(*summed, bias=d_scores)
 
 
 def gather(by_row: Array, index: Array) -> Array:
@@ -98,6 +104,7 @@ def sum_by_row(by_pair: Array, index: Array, rows: int) -> Array:
     precise = np.result_type(by_pair, np.float64)  # long sums lose digits in float32
     by_row = np.zeros((*by_pair.shape[:-1], rows), precise)
     *heads, i, _ = np.indices(by_pair.shape, sparse=True)
+    index = np.broadcast_to(index, by_pair.shape)
     # `by_row[*heads, i, index] += by_pair` would keep just one of the pairs that share a row.
     np.add.at(by_row, (*heads, i, index), by_pair.astype(precise))
     return by_row.astype(by_pair.dtype)

@@ -9,7 +9,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
 import relpos
 from relpos import loops, vectorised
@@ -88,3 +88,34 @@ def test_each_gradient_has_the_shape_of_its_input(module, rng):
 def test_float32_stays_float32(module, rng):
     out, cache = module.forward(*rng.standard_normal((5, 3, 2), np.float32))
     assert {array.dtype.name for array in (out, *module.backward(out, cache))} == {"float32"}
+
+
+@two_files
+@pytest.mark.parametrize("changed", [*by_hand.INPUTS, "index", "bias", "scale", "out"])
+def test_a_change_after_forward_leaves_the_gradients_alone(module, rng, changed):
+    given = {name: np.array(array, float) for name, array in by_hand.INPUTS.items()}
+    given |= {"index": rng.integers(3, size=(4, 4)), "bias": np.eye(4), "scale": np.array(0.7)}
+    out, cache = module.forward(**given)
+    before = module.backward(by_hand.D_OUT, cache)
+    (given | {"out": out})[changed][...] = 1
+    for gradient, expected in zip(module.backward(by_hand.D_OUT, cache), before, strict=True):
+        assert_array_equal(gradient, expected)
+
+
+@two_files
+def test_the_weights_that_backward_needs_cannot_be_changed(module):
+    with pytest.raises(ValueError, match="read-only"):
+        module.forward(**by_hand.INPUTS)[1].weights[0] = 0
+
+
+@two_files
+def test_gradcheck_takes_it_as_it_is(module):
+    inputs = {"bias": np.eye(4)} | by_hand.INPUTS  # in another order than the gradients
+    assert relpos.gradcheck(module.forward, module.backward, inputs)
+
+
+def test_an_index_may_have_more_axes_than_the_queries(rng):
+    query, key, table = (rng.normal(size=shape) for shape in [(4, 2), (3, 4, 2), (5, 2)])
+    index = rng.integers(5, size=(3, 4, 4))
+    arrays = query, key, key, table, table
+    assert_like_the_library(vectorised, arrays, {"index": index}, {"relations": index})
