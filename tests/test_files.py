@@ -10,7 +10,7 @@ import pytest
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from relpos.files import replacing, writable_folder, write_json
+from relpos.files import check_output, replacing, writable_folder, write_json, writing
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path):
@@ -45,7 +45,7 @@ def test_a_file_or_folder_in_the_way_is_named(tmp_path):
     with pytest.raises(OSError, match="it is a file, not a folder"):
         writable_folder(tmp_path / "file")
     with pytest.raises(OSError, match=r"a\.png: a folder has that name"):
-        writable_folder(tmp_path, "a.png")
+        check_output(tmp_path / "a.png")
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="makes symbolic links")
@@ -87,3 +87,76 @@ def test_a_full_disk_names_the_file_and_not_its_draft(tmp_path, suffix):
         save(tmp_path / f"figure.{suffix}")
     assert raised.value.filename == str(tmp_path / f"figure.{suffix}")
     assert list(tmp_path.iterdir()) == []
+
+
+def write(folder, outdated=(), **texts):
+    paths = [folder / f"{name}.txt" for name in texts]
+    with writing(*paths, outdated=[folder / name for name in outdated]) as drafts:
+        for name, text in texts.items():
+            drafts[f"{name}.txt"].write_text(text)
+
+
+def tree(folder):
+    files = [path for path in folder.rglob("*") if path.is_file()]
+    return {path.relative_to(folder).as_posix(): path.read_text() for path in files}
+
+
+def test_other_bytes_are_kept_and_one_runs_files_share_a_number(tmp_path, capsys):
+    write(tmp_path, a="1", b="1")
+    write(tmp_path, a="1", b="1")
+    assert (os.path.exists(tmp_path / "previous"), capsys.readouterr().out) == (False, "")
+    write(tmp_path, a="2", b="1")
+    write(tmp_path, a="3", b="3")
+    (tmp_path / "previous/a.1.txt").unlink()  # its number is not used again
+    capsys.readouterr()
+    write(tmp_path, a="4", outdated=["b.txt", "absent.txt"])
+    (said,) = capsys.readouterr().out.splitlines()
+    assert said.endswith("previous: a.3.txt, b.3.txt")
+    assert tree(tmp_path) == {
+        "a.txt": "4",
+        **{"previous/a.2.txt": "2", "previous/b.2.txt": "1"},
+        **{"previous/a.3.txt": "3", "previous/b.3.txt": "3"},
+    }
+
+
+def test_an_interrupted_command_moves_nothing(tmp_path):
+    write(tmp_path, a="1", b="1")
+    with pytest.raises(TypeError):
+        write(tmp_path, a="2", b=None)
+    assert tree(tmp_path) == {"a.txt": "1", "b.txt": "1"}
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sets permissions")
+@pytest.mark.parametrize("mode", [0o600, 0o664, 0o444])
+def test_a_new_file_has_the_old_ones_permissions(tmp_path, mode):
+    write(tmp_path, a="1")
+    (tmp_path / "a.txt").chmod(mode)
+    with writing(tmp_path / "a.txt") as drafts:
+        write_json(drafts["a.txt"], 2)
+        assert drafts["a.txt"].stat().st_mode & 0o077 == 0
+    write_json(tmp_path / "a.txt", 3)
+    assert [path.stat().st_mode & 0o777 for path in tmp_path.rglob("*.txt")] == [mode, mode]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="makes symbolic links")
+@pytest.mark.parametrize("link", [os.link, os.symlink])
+def test_an_input_is_refused_under_any_name(tmp_path, link):
+    write(tmp_path, a="1", b="1")
+    link(tmp_path / "a.txt", tmp_path / "other.txt")
+    check_output(tmp_path / "b.txt", inputs=[tmp_path / "other.txt", "owner/name"])
+    with pytest.raises(ValueError, match="one of the inputs"):
+        check_output(tmp_path / "a.txt", inputs=[tmp_path / "other.txt"])
+
+
+def test_another_formats_suffix_is_refused(tmp_path):
+    check_output(tmp_path / "MARKS.CSV", suffix=".csv")
+    with pytest.raises(ValueError, match=r"must end in \.csv"):
+        check_output(tmp_path / "new/marks.xlsx", suffix=".csv")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_file_named_previous_is_found_before_the_work(tmp_path):
+    write(tmp_path, a="1")
+    (tmp_path / "previous").touch()
+    with pytest.raises(OSError, match="previous: it is a file"):
+        check_output(tmp_path / "a.txt")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from ..files import writable_folder
+from ..files import check_output, writing
 from ..studies import FIGURES, Entry, runner
 from ..studies.study import Study
 from ..studies.workers import cores
@@ -29,8 +29,9 @@ def run(
 
     plan = _plan(list(chosen.values()))
     rerun = _narrow(plan, settings, recompute) if settings else plan
-    files = {name: f"{name}.{entry.suffix or suffix}" for name, entry in chosen.items()}
-    writable_folder(out, *files.values())
+    files = {name: out / f"{name}.{entry.suffix or suffix}" for name, entry in chosen.items()}
+    for file in files.values():
+        check_output(file)
     results = out / "results"
 
     if recompute:
@@ -39,9 +40,10 @@ def run(
         if (results / f"{name}.json").exists():
             print(f"Using your results in {results / name}.json")
 
-    for name, entry in tqdm(chosen.items(), "drawing", unit="figure", disable=None):
-        save_figure(entry.figure(results), out / files[name], DPI)
-    print("Wrote", *(out / file for file in files.values()), sep="\n  ")
+    with writing(*files.values()) as drafts:
+        for name, entry in tqdm(chosen.items(), "drawing", unit="figure", disable=None):
+            save_figure(entry.figure(results), drafts[files[name].name], DPI)
+    print("Wrote", *files.values(), sep="\n  ")
 
 
 def _recompute(plan: Plan, folder: Path) -> None:

@@ -1,7 +1,5 @@
 """`relpos inspect`."""
 
-from contextlib import ExitStack
-from hashlib import sha256
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -15,7 +13,7 @@ from ..checkpoints.record import Tables
 from ..checkpoints.sources import locate
 from ..checkpoints.tables import own_tables, read_tables
 from ..checkpoints.tensors import file_kind
-from ..files import replacing, writable_folder
+from ..files import check_output, writing
 from ..nn.characters import CharacterModel
 from ..nn.readout import effects
 from ..nn.saving import load
@@ -26,7 +24,6 @@ from .pictures import attention, positions, save_figure
 
 FILES = [f"{name}.png" for name in ("tables", "similarity", "norms", "positions", "attention")]
 FILES += ["explore.html"]
-RECEIPT = ".written-by-inspect"  # the hashes of the last run's files
 MAX_TEXT = 512
 BEYOND = {"clip": "clipped", "zero": "zero", "masked": "masked", "error": "undefined"}
 
@@ -42,7 +39,7 @@ def run(source: str, out: Path, text: str | None, **options: Any) -> None:
     if layers:
         _describe(layers)
         pictures |= table_pictures(layers)
-    _save(pictures, out)
+    _save(pictures, out, source)
 
 
 def _own_model(source: str) -> CharacterModel | None:
@@ -98,20 +95,13 @@ def _summary(layer: Tables) -> str:
     return f"{layer.family}, {tables}, offsets {-left} to {right:+d}, {BEYOND[layer.beyond]} beyond"
 
 
-def _save(pictures: dict[str, Figure | Page], out: Path) -> None:
-    """Write the pictures, and remove any others of the last run that are still as it left them."""
-    receipt = writable_folder(out, *pictures, RECEIPT) / RECEIPT
-    with ExitStack() as stack:  # earlier files stay until all the new ones are ready
+def _save(pictures: dict[str, Figure | Page], out: Path, source: str) -> None:
+    """Write the pictures. An earlier run's others are set aside, as they may show another model."""
+    paths = [out / name for name in pictures]
+    others = [out / name for name in FILES if name not in pictures]
+    for path in paths + others:
+        check_output(path, inputs=[source])
+    with writing(*paths, outdated=others) as drafts:
         for name, picture in pictures.items():
-            save_figure(picture, stack.enter_context(replacing(out / name)))
-    print("Wrote", *(out / name for name in pictures), sep="\n  ")
-    for other in (out / name for name in FILES if name not in pictures and (out / name).is_file()):
-        if receipt.is_file() and _hash(other) in receipt.read_bytes():
-            other.resolve().unlink()
-        else:
-            warn(f"{other} is not from this run, and was left as it is", stacklevel=1)
-    receipt.write_bytes(b"\n".join(_hash(out / name) for name in pictures))
-
-
-def _hash(path: Path) -> bytes:
-    return sha256(path.read_bytes()).hexdigest().encode()
+            save_figure(picture, drafts[name])
+    print("Wrote", *paths, sep="\n  ")

@@ -4,7 +4,6 @@ import hashlib
 import math
 import sys
 import textwrap
-from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from .. import nn, plot
-from ..files import replacing, writable_folder, write_json
+from ..files import check_output, write_json, writing
 from ..nn import readout
 from ..nn.character_training import texts
 from ..nn.characters import CharacterModel
@@ -41,7 +40,9 @@ def run(
             raise ValueError(f"--{flag} must be at most {MAX_DISTANCE}, got {options[name]}")
     text = None if text_file is None else read_text(text_file, encoding)
     training, held_out = texts(task, text)
-    writable_folder(out, *FILES)
+    paths = [out / name for name in FILES]
+    for path in paths:
+        check_output(path, inputs=[text_file] if text_file else [])
 
     print(f"Learning to answer, at each place: {TASKS[task].answer}.")
     if training:
@@ -61,14 +62,13 @@ def run(
     }
     caption = f"This model, with any tables, was learned by answering: {model.task.answer}."
     page = plot.explore(caches, shown, caption=caption)
-    with ExitStack() as stack:  # an earlier run's files stay until all the new ones are ready
-        drafts = {name: stack.enter_context(replacing(out / name)) for name in FILES}
+    with writing(*paths) as drafts:
         nn.save(model, drafts["model.npz"])
         write_json(drafts["metrics.json"], metrics)
         page.save(drafts["explore.html"])
         for name, figure in figures.items():
             save_figure(figure, drafts[name])
-    print("\nWrote", *(out / name for name in FILES), sep="\n  ")
+    print("\nWrote", *paths, sep="\n  ")
 
 
 def _metrics(model: CharacterModel, seed: int, text: str) -> Record:

@@ -11,7 +11,7 @@ from ..arguments import Array
 from ..attention.api import backward, forward
 from ..attention.positions import pad_table
 from ..attention.records import PER_PAIR
-from ..files import writable_folder, write_json
+from ..files import check_output, write_json, writing
 
 FORMAT, VERSION = "relpos-vectors", 1
 CONVENTIONS = {
@@ -31,11 +31,12 @@ CONVENTIONS = {
 
 
 def run(out: Path) -> None:
-    writable_folder(out.parent, out.name)
+    check_output(out, suffix=".json")
     rng = np.random.default_rng(1)
     cases = [_case(example, rng) for example in examples()]
     about = {"format": FORMAT, "version": VERSION, "relpos": __version__}
-    write_json(out, about | {"conventions": CONVENTIONS, "cases": cases})
+    with writing(out) as drafts:
+        write_json(drafts[out.name], about | {"conventions": CONVENTIONS, "cases": cases})
     print(f"Wrote {len(cases)} cases to {out}")
 
 

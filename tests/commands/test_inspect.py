@@ -47,9 +47,7 @@ def unpainted(monkeypatch):
 
 
 def contents(folder):
-    return {
-        path.name: path.read_bytes() for path in folder.iterdir() if path.name != inspect.RECEIPT
-    }
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
 
 
 def test_our_own_model_on_a_text(relpos_command, tmp_path, saved):
@@ -175,17 +173,14 @@ def test_too_many_tables_are_refused_at_once(refusal, tmp_path):
     assert "choose some" in refusal("inspect", tmp_path, "--out", tmp_path, "--a-k", "*")
 
 
-def test_a_second_model_replaces_the_first_and_nothing_else(
-    relpos_command, unpainted, tmp_path, saved
-):
+def test_a_second_model_sets_the_firsts_pictures_aside(relpos_command, unpainted, tmp_path, saved):
     out, small = tmp_path / "b", {"layers": 1, "heads": 1}
     relpos_command("inspect", saved(positions="t5", **small), "--out", out, "--text", "le")
-    for name in ("norms.png", "notes.txt"):
-        (out / name).write_text("mine")
-    status, _, error = relpos_command("inspect", saved(positions="none", **small), "--out", out)
-    assert (status, "norms.png is not from this run" in error) == (0, True)
-    second = f"picture {id(unpainted['positions'])}".encode()
-    assert contents(out) == {"positions.png": second, "norms.png": b"mine", "notes.txt": b"mine"}
+    first = contents(out)
+    (out / "notes.txt").write_text("mine")
+    assert relpos_command("inspect", saved(positions="none", **small), "--out", out)[::2] == (0, "")
+    assert contents(out).keys() == {"positions.png", "notes.txt"}
+    assert contents(out / "previous") == {n.replace(".", ".1."): first[n] for n in inspect.FILES}
 
 
 def test_our_own_model_needs_no_config(relpos_command, unpainted, tmp_path, saved):

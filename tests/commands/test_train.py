@@ -26,7 +26,7 @@ def unpainted(monkeypatch):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
 
 
 def test_it_writes_a_model_its_metrics_and_its_pictures(relpos_command, tmp_path, text_file):
@@ -65,6 +65,7 @@ def test_the_seed_decides_the_result_and_the_encoding_does_not(
 
     first, _ = trained(0)
     assert trained(1)[0]["model.npz"] != first["model.npz"]
+    assert (tmp_path / "out/previous/model.1.npz").read_bytes() == first["model.npz"]
     text_file.write_bytes(TEXT.replace("\n", "\r\n").encode("cp1252"))
     assert trained(0) == (first, f"relpos: {text_file} is not UTF-8; assuming cp1252\n")
 
@@ -78,6 +79,7 @@ def test_the_seed_decides_the_result_and_the_encoding_does_not(
         (["text.txt", "--encoding", "elvish"], "unknown encoding"),
         (["text.txt", "--out", "short.txt"], "it is a file"),
         (["text.txt", "--out", "short.txt/inside"], "cannot write in"),
+        (["explore.html", "--out", "."], "it is one of the inputs"),
         (["--steps", 0], "at least 1"),
         (["--seed", -1], "at least 0"),
         (["--max-distance", 10**9], "at most"),
@@ -89,6 +91,7 @@ def test_refusals_come_before_training(refusal, monkeypatch, text_file, argument
     monkeypatch.chdir(text_file.parent)
     monkeypatch.setattr(nn, "train", pytest.fail)
     text_file.with_name("short.txt").write_text("a few words")
+    text_file.with_name("explore.html").write_text(TEXT, encoding="utf-8")
     assert message in refusal("train", *arguments)
 
 
