@@ -40,7 +40,7 @@ site: .venv/site build/katex
 	$(BIN)/python website/build.py
 
 test-site: site .venv/all
-	$(BIN)/pytest -m site tests/test_site.py
+	$(BIN)/pytest -m site tests/site
 
 # These two variables can hold OpenBLAS to a slower kernel than the processor's own.
 bench: .venv/peers

@@ -13,7 +13,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 pytestmark = pytest.mark.site
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 SITE = ROOT / "build/site"
 NOTEBOOKS = sorted(ROOT.glob("tutorials/*.ipynb"))
 SOURCES = [*sorted(ROOT.glob("[dft]*/*.md")), *NOTEBOOKS]
