@@ -36,8 +36,8 @@ notebooks: .venv/all
 figures: .venv/core
 	$(BIN)/relpos figures
 
-site: .venv/site build/katex
-	$(BIN)/python website/build.py
+site: .venv/site
+	$(BIN)/python -m website.build
 
 test-site: site .venv/all
 	$(BIN)/pytest -m site tests/site
@@ -66,11 +66,6 @@ $(BIN)/pip:
 .venv/site: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet -e ".[site]"
 	@touch $@
-
-# The site carries its own copy of KaTeX, whose makers publish it on npm.
-build/katex:
-	@command -v npm >/dev/null || { echo "make site needs npm (from Node.js), to fetch KaTeX"; exit 1; }
-	npm install --loglevel error --prefix $@ katex@0.16 || { rm -rf $@; exit 1; }
 
 # TORCH is what pip is given for PyTorch. On Linux, name a CPU build: the default is gigabytes.
 TORCH ?= torch

@@ -9,34 +9,29 @@ import ast
 import base64
 import re
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import nbformat
 from nbformat.v4 import new_markdown_cell
 
-HERE = Path(__file__).resolve().parent
-ROOT = HERE.parent
-BUILD = ROOT / "build"
-PAGES, SITE = BUILD / "pages", BUILD / "site"  # what Sphinx reads, and what is served
-KATEX = BUILD / "katex/node_modules/katex"
+from . import fetch, live
+from .places import BUILD, HERE, NOTEBOOKS, PAGES, ROOT, SITE, copy, empty, read, run_module, write
+
+KATEX = fetch.NODE_MODULES / "katex"
 METHOD = [ROOT / "relpos/loops.py", ROOT / "relpos/vectorised.py"]
-NOTEBOOKS = sorted(ROOT.glob("tutorials/*.ipynb"))
 LINK = re.compile(r"\]\(([\w./-]+)(#[^)\s]+)?\)")
 UNLISTED = "---\norphan: true\nnosearch: true\n---\n"
 
 
 def main():
     for folder in (PAGES, SITE):
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir(parents=True)
+        empty(folder)
+    live.build()
     write(PAGES / "index.md", first_page())
     write(PAGES / "download.md", download_page())
     copy_katex()
     sphinx = ["sphinx", "--quiet", "--fail-on-warning", "--fresh-env", "--conf-dir", HERE]
-    run(*sphinx, "--doctree-dir", BUILD / "doctrees", PAGES, SITE)
+    run_module(*sphinx, "--doctree-dir", BUILD / "doctrees", PAGES, SITE)
     print(f"Open {SITE / 'index.html'}. To publish it, copy its folder to any web server.")
 
 
@@ -66,7 +61,7 @@ def first_page():
 
 
 def download_page():
-    run("pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", SITE, ROOT)
+    run_module("pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", SITE, ROOT)
     (wheel,) = SITE.glob("*.whl")
     with ZipFile(SITE / "relpos-notebooks.zip", "w", ZIP_DEFLATED) as archive:
         for path in (*NOTEBOOKS, *ROOT.glob("tutorials/solutions/*.py")):
@@ -188,25 +183,6 @@ def download(path, words):
 
 def fenced(code, language):
     return f"``````{language}\n{code}\n``````"
-
-
-def run(module, *arguments):
-    if status := subprocess.call([sys.executable, "-m", module, *arguments]):
-        sys.exit(status)
-
-
-def read(path):
-    return path.read_text(encoding="utf-8")
-
-
-def write(path, text):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text, encoding="utf-8")
-
-
-def copy(path, target):
-    target.parent.mkdir(parents=True, exist_ok=True)
-    return Path(shutil.copy(path, target))
 
 
 if __name__ == "__main__":

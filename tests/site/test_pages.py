@@ -1,23 +1,18 @@
-"""The site that `make site` built, in a real browser. `make test-site` builds it and runs these."""
+"""The pages, as they are read."""
 
 import json
-import shutil
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 from zipfile import ZipFile
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 pytestmark = pytest.mark.site
 ROOT = Path(__file__).parents[2]
 SITE = ROOT / "build/site"
 NOTEBOOKS = sorted(ROOT.glob("tutorials/*.ipynb"))
 SOURCES = [*sorted(ROOT.glob("[dft]*/*.md")), *NOTEBOOKS]
-PHONE = {"width": 360, "height": 740}
 
 
 def page_of(source):
@@ -27,45 +22,6 @@ def page_of(source):
 def cells(notebook, tag):
     every = json.loads(notebook.read_bytes())["cells"]
     return [cell for cell in every if tag in cell["metadata"].get("tags", [])]
-
-
-class Quiet(SimpleHTTPRequestHandler):
-    def log_message(self, *parts):
-        pass
-
-
-@pytest.fixture(scope="module")
-def address():
-    """Below the server's root, as a lecturer's folder would be."""
-    assert SITE.is_dir(), "run `make site` first"
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=SITE.parent)) as server:
-        threading.Thread(target=server.serve_forever).start()
-        yield f"http://127.0.0.1:{server.server_port}/site/"
-        server.shutdown()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
-
-
-@pytest.fixture
-def tab(browser, address):
-    """A script's error, a missing file or a request that would leave the site fails the test."""
-
-    def stop(route):
-        faults.append(f"asked for {route.request.url}")
-        route.abort()
-
-    tab, faults = browser.new_page(base_url=address, viewport=PHONE, reduced_motion="reduce"), []
-    tab.route(lambda url: not url.startswith(address), stop)
-    tab.on("pageerror", lambda error: faults.append(error.message))
-    tab.on("response", lambda got: got.ok or faults.append(f"{got.url} is missing"))
-    yield tab
-    tab.close()
-    assert faults == []
 
 
 @pytest.mark.parametrize(
@@ -78,7 +34,7 @@ def test_a_page_is_whole_and_fits_a_phone(tab, address, page):
     assert tab.locator(".katex-error").all_text_contents() == []
     assert "$$" not in "".join(tab.locator("article p").all_inner_texts())
     assert tab.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-    assert tab.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    assert tab.evaluate("document.documentElement.scrollWidth") <= tab.viewport_size["width"]
     links = tab.evaluate("[...document.links].map(link => link.href)")
     inside = {urlsplit(link.removeprefix(address)).path for link in links if "127.0.0.1" in link}
     assert [path for path in inside if not (SITE / unquote(path)).is_file()] == []
