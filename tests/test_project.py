@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("[dft]*/*.md"))]
 ORDER = [  # each part of the package imports only from those before it
     *("__version__", "loops", "vectorised", "extras", "files", "text", "arguments"),
-    *("gradient_check", "attention", "plot", "nn", "diagnosis", "checkpoints", "data"),
+    *("gradient_check", "attention", "plot", "nn", "diagnosis", "data"),
     *("course", "studies", "commands", "cli", "__main__"),
 ]
 SOURCES = sorted(set((ROOT / "relpos").rglob("*.py")) - {ROOT / "relpos/__init__.py"})

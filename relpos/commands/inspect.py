@@ -9,10 +9,10 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from .. import plot
-from ..checkpoints.record import Tables
-from ..checkpoints.sources import locate
-from ..checkpoints.tables import own_tables, read_tables
-from ..checkpoints.tensors import file_kind
+from ..data.record import Tables
+from ..data.sources import locate
+from ..data.tables import own_tables, read_tables
+from ..data.tensors import file_kind
 from ..files import check_output, writing
 from ..nn.characters import CharacterModel
 from ..nn.readout import effects

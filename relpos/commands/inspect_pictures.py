@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from .. import plot
 from ..arguments import Array
-from ..checkpoints.record import Tables
+from ..data.record import Tables
 from ..plot import style
 from ..plot.style import TABLE_COLOURS, TABLE_NAMES
 

@@ -7,8 +7,8 @@ from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from ..checkpoints.record import Tables
-from ..checkpoints.tables import read_tables
+from ..data.record import Tables
+from ..data.tables import read_tables
 from ..plot import style
 from ..plot.tables import cosines, similarity
 from ..vectorised import softmax

@@ -20,8 +20,7 @@ from huggingface_hub import constants
 from numpy.testing import assert_array_equal
 from safetensors.numpy import save, save_file
 
-from relpos.checkpoints import sources
-from relpos.data import read_tables
+from relpos.data import read_tables, sources
 
 TABLE = np.arange(14, dtype=np.float32).reshape(7, 2)
 W2V = "encoder.layers.{}.self_attn.distance_embedding.weight"

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import relpos
-from relpos.checkpoints.sources import locate
+from relpos.data.sources import locate
 from relpos.studies.checkpoints import PIPER
 
 pytestmark = pytest.mark.peers

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 import relpos
 from relpos import nn
-from relpos.checkpoints.record import Tables
+from relpos.data.record import Tables
 from relpos.nn.characters import CharacterModel
 from relpos.nn.parameter import parameters
 from relpos.studies import (
