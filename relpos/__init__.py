@@ -12,7 +12,7 @@ from .diagnosis.head import diagnose
 from .diagnosis.layer import diagnose_layer
 from .gradient_check import gradcheck
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "backward",
     "diagnose",
