@@ -109,7 +109,7 @@ def _parser() -> argparse.ArgumentParser:
     flag("--positions", choices=SCHEMES, default="shaw", help="default: shaw")
     reach = Config.reach
     flag("--reach", type=_at_least(9), default=reach, metavar="N", help=f"of t5; default: {reach}")
-    flag("--encoding", metavar="NAME", help="of TEXT_FILE, if it cannot be told")
+    flag("--encoding", metavar="NAME", help="of TEXT_FILE; default: detected")
 
     flag = command("inspect", "describe and draw a checkpoint's tables", "out/inspect")
     flag("source", metavar="SOURCE", help="a file, a model folder or a Hugging Face name")

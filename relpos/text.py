@@ -2,20 +2,15 @@
 
 import re
 import unicodedata
-import warnings
 from pathlib import Path
-from pydoc_data.topics import topics
-
-from charset_normalizer import from_bytes
 
 MAX_BYTES = 20_000_000
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
-ENCODINGS += ["cp1252", *(f"iso2022_{kind}" for kind in ("jp", "jp_2", "jp_2004", "jp_ext", "kr"))]
-NOT_UTF_8 = re.compile(r"[\udc80-\udcff\0]|\x1b\$")  # an invalid byte, NUL, or ISO 2022's escape
 
 
 def read_text(path: str | Path, encoding: str | None = None) -> str:
     """Return a file's text with composed accents, Unix line ends and no byte order mark."""
+    import chardet  # only when needed: Python in a browser comes without it
+
     try:
         with open(path, "rb") as file:
             raw = file.read(MAX_BYTES + 1)
@@ -23,20 +18,15 @@ def read_text(path: str | Path, encoding: str | None = None) -> str:
         raise OSError(f"cannot read {path}: {error.strerror}") from None
     if len(raw) > MAX_BYTES:
         raise ValueError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB; use a part of it")
-    # Valid UTF-8 is not guessed at: the library can find a page of tables likelier in cp1252.
-    if encoding is None and NOT_UTF_8.search(raw.decode(errors="surrogateescape")):
-        if (guess := from_bytes(raw, cp_isolation=ENCODINGS).best()) is None:
-            raise ValueError(
-                f"cannot tell the encoding of {path}: it may be binary or damaged. "
-                "If it is text, save it as UTF-8, or name its encoding with --encoding"
-            )
-        encoding = guess.encoding
-        if encoding != "utf_8" and not guess.bom:
-            warnings.warn(f"{path} is not UTF-8; assuming {encoding}", stacklevel=2)
+    if encoding is None:
+        encoding = chardet.detect(raw, max_bytes=MAX_BYTES, no_match_encoding=None)["encoding"]
+    if encoding is None:
+        raise ValueError(f"{path} looks binary; if it is text, name its encoding with --encoding")
     try:
-        text = raw.decode(encoding or "utf-8").replace("\ufeff", "").removesuffix("\x1a")  # Ctrl-Z
+        text = raw.decode(encoding)
     except (LookupError, UnicodeError) as error:
         raise ValueError(f"cannot read {path} as {encoding}: {error}") from None
+    text = text.replace("\ufeff", "").removesuffix("\x1a")  # DOS ends a file with Ctrl-Z
     if "\0" in text:
         raise ValueError(f"{path} is a binary file, not text: it has NUL bytes")
     if not text.strip():
@@ -50,6 +40,8 @@ def standard_library_english() -> str:
     Code, tables and headings are left out. So are repeated paragraphs, which would otherwise
     turn up in both the training and the held-out text.
     """
+    from pydoc_data.topics import topics  # only when needed, as chardet is
+
     paragraphs = (" ".join(p.split()) for text in topics.values() for p in text.split("\n\n"))
     return "\n".join(dict.fromkeys(filter(_is_prose, paragraphs)))
 

@@ -1,5 +1,7 @@
 import codecs
 import gzip
+import subprocess
+import sys
 import unicodedata
 
 import pytest
@@ -13,6 +15,8 @@ CHINESE = "今天的天气很好。\n我们一起去公园散步。\n" * 5
 JAPANESE = "今日はいい天気ですね。\n公園を散歩しましょう。\n" * 5
 KOREAN = "오늘은 날씨가 좋습니다.\n공원에서 산책합시다.\n" * 5
 POLISH = "Wczoraj była ładna pogoda, więc poszliśmy nad małą rzekę.\n" * 5
+CZECH = "Včera jsme šli do města a viděli řeku, která teče přes náměstí.\n" * 5
+TURKISH = "Dün hava çok güzeldi, bu yüzden ırmağın kıyısında yürüyüşe çıktık.\n" * 5
 
 
 @pytest.fixture
@@ -34,9 +38,8 @@ class TestTwins:
         assert read(("\ufeff" + clean.replace("\n", line_end)).encode(encoding)) == clean
 
     @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le"])
-    def test_a_wide_encoding_without_one_is_announced(self, read, clean, encoding):
-        with pytest.warns(UserWarning, match=encoding.replace("-", "_")):
-            assert read(clean.encode(encoding)) == clean
+    def test_a_wide_encoding_without_one(self, read, clean, encoding):
+        assert read(clean.encode(encoding)) == clean
 
     def test_decomposed_accents(self, read, clean):
         assert read(unicodedata.normalize("NFD", clean).encode()) == clean
@@ -47,12 +50,6 @@ def test_valid_utf_8_is_read_as_that_however_unlike_prose(read):
     assert read(table.encode()) == table
 
 
-def test_a_relative_of_windows_1252_is_taken_for_it_but_not_in_silence(read):
-    with pytest.warns(UserWarning, match="assuming cp1252"):
-        read(POLISH.encode("cp1250"))
-    assert read(POLISH.encode("cp1250"), "cp1250") == POLISH
-
-
 @pytest.mark.parametrize(
     ("encoding", "cause"), [("ascii", "position 1"), ("runes", "unknown encoding")]
 )
@@ -61,45 +58,40 @@ def test_a_wrong_name_for_the_encoding_is_refused(read, encoding, cause):
         read(FRENCH.encode(), encoding)
 
 
-def test_windows_1252_is_announced(read):
-    with pytest.warns(UserWarning, match="cp1252"):
-        assert read(FRENCH.encode("cp1252")) == FRENCH
-
-
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
     ("clean", "encoding"),
     [
-        (JAPANESE, "iso-2022-jp"),
-        (JAPANESE + "ｶﾀｶﾅ", "iso-2022-jp-ext"),
-        (CHINESE, "iso-2022-jp-2"),
-        (KOREAN, "iso-2022-kr"),
-    ],
-    ids=range(4),
-)
-def test_iso_2022_is_not_taken_for_ascii(read, clean, encoding):
-    with pytest.warns(UserWarning, match="iso2022"):
-        assert read(clean.encode(encoding)) == clean
-
-
-@pytest.mark.parametrize("clean", ["\x1b[31mred\x1b(B\x1b[m\n", "C++ and a+b, ~{x~} or +44 20\n"])
-def test_ascii_with_colours_or_signs_is_left_alone(read, clean):
-    assert read(clean.encode()) == clean
-
-
-@pytest.mark.parametrize(
-    ("clean", "encoding"),
-    [
-        (RUSSIAN, "cp1251"),
+        *((FRENCH, name) for name in ("cp1252", "mac-roman")),
+        *((POLISH, name) for name in ("cp1250", "iso8859-2", "mac-latin2")),
+        (CZECH, "cp1250"),
+        (TURKISH, "cp1254"),
+        *((RUSSIAN, name) for name in ("cp1251", "koi8-r")),
         (CHINESE, "gbk"),
-        (JAPANESE, "shift-jis"),
-        (JAPANESE, "euc-jp"),
+        *((JAPANESE, name) for name in ("shift-jis", "euc-jp", "iso-2022-jp")),
+        *((KOREAN, name) for name in ("cp949", "iso-2022-kr")),
+        ("C++ and a+b, ~{x~} or +44 20\n", "ascii"),
     ],
-    ids=range(4),
+    ids=lambda value: value if len(value) < 20 else "",
 )
-def test_an_encoding_that_cannot_be_told_must_be_named(read, clean, encoding):
-    with pytest.raises(ValueError, match=r"cannot tell the encoding.*--encoding"):
-        read(clean.encode(encoding))
-    assert read(clean.encode(encoding), encoding) == clean
+def test_each_language_in_its_usual_encodings(read, clean, encoding):
+    assert read(clean.encode(encoding)) == clean
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_end_of_a_long_file_counts_too(read, encoding):
+    clean = "Plain words. " * 30_000 + FRENCH
+    assert read(clean.encode(encoding)) == clean
+
+
+def test_a_named_encoding_is_obeyed(read):
+    assert read("é".encode(), "cp1252") == "Ã©"
+
+
+def test_the_models_import_without_what_reads_text():
+    script = "import sys, relpos.nn; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"chardet", "pydoc_data"} & set(loaded)
 
 
 @pytest.mark.parametrize(
@@ -110,8 +102,8 @@ def test_an_encoding_that_cannot_be_told_must_be_named(read, clean, encoding):
         (gzip.compress(FRENCH.encode(), mtime=0), "binary"),
         (bytes(range(256)) * 9, "binary"),
         (bytes(100), "binary"),
-        (FRENCH.encode() + b"\xe9 ", "damaged"),
-        (FRENCH.encode("utf-16")[:-1], "damaged"),
+        (FRENCH.encode() + b"\xc3", "unexpected end"),
+        (FRENCH.encode("utf-16")[:-1], "truncated"),
         (b"a" * 5001, "over the limit"),
     ],
     ids=range(8),

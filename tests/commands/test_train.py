@@ -67,7 +67,7 @@ def test_the_seed_decides_the_result_and_the_encoding_does_not(
     assert trained(1)[0]["model.npz"] != first["model.npz"]
     assert (tmp_path / "out/previous/model.1.npz").read_bytes() == first["model.npz"]
     text_file.write_bytes(TEXT.replace("\n", "\r\n").encode("cp1252"))
-    assert trained(0) == (first, f"relpos: {text_file} is not UTF-8; assuming cp1252\n")
+    assert trained(0) == (first, "")
 
 
 @pytest.mark.parametrize(
