@@ -19,7 +19,8 @@ from ..attention.records import Cache
 from . import style
 from .arrays import checked, checked_cache, layers_of_heads, unbatched, without_masked
 from .grid import Chosen, choose, grid
-from .labels import Tokens, pair_labels
+from .labels import pair_labels
+from .names import Tokens, offset_label
 from .style import axes, heat_map, largest
 
 
@@ -189,4 +190,4 @@ def decomposition(
 
 
 def _offset_text(offset: float) -> str:
-    return style.offset_label(round(offset))
+    return offset_label(round(offset))

@@ -14,6 +14,8 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from ..arguments import Array
+from .names import offset_label as offset_label
+from .names import signed_text as signed_text
 
 # From Okabe and Ito's palette, which stays distinct under colour blindness.
 CONTENT, A_K, A_V, BOTH, NEITHER = "#009E73", "#0072B2", "#D55E00", "#444444", "#999999"
@@ -99,18 +101,6 @@ def number_format(top: float) -> Callable[[float], str]:
         decimals = 0 if top >= 100 else max(2, 1 - int(np.floor(np.log10(top))))
         return lambda number: signed_text(f"{number:z.{decimals}f}")
     return lambda number: signed_text(re.sub(r"e\+?(-?)0?", r"e\1", f"{number:z.2g}"))
-
-
-def signed_text(number: str) -> str:
-    return number.replace("-", "−")
-
-
-def offset_label(offset: int, left: float = np.inf, right: float = np.inf) -> str:
-    """A signed offset, marked if it stands for everything beyond it too."""
-    if left == right == 0:
-        return "any"
-    end = "≤ " if offset == -left else "≥ " if offset == right else ""
-    return end + (signed_text(f"{offset:+d}") if offset else "0")
 
 
 def offset_ticks(

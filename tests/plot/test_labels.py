@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 
 import relpos
 from relpos import plot
-from relpos.plot.labels import token_names
+from relpos.plot.names import token_names
 
 SOURCE = ["der", "Hund", "schläft", "sehr", "tief"]
 

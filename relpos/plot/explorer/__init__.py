@@ -1,7 +1,7 @@
 """The explorer: attention as one HTML page that you can point at.
 
 NumPy does the attention, in `contents.py`, and the page draws it. `explore` puts those numbers,
-`style.css` and the scripts into `template.html`, which holds the sentences. There is no build step.
+the styles and the scripts into `template.html`, which holds the sentences. There is no build step.
 """
 
 import json
@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
 from string import Template
+from typing import Any
 
 from ...attention.records import BlockedCache, Cache
 from ...files import replacing
-from .. import style
-from ..labels import Tokens
+from ..names import Tokens
 from .contents import page_data
 
 SCRIPTS = [  # joined in this order; each uses only those before it
@@ -85,12 +85,14 @@ def explore(
     >>> explore(cache, ["the", "cat", "sat"]).html[:15]
     '<!doctype html>'
     """
-    shown = {"caption": str(caption or ""), **page_data(caches, tokens, query_tokens)}
+    return render(page_data(caches, tokens, query_tokens) | {"caption": str(caption or "")})
+
+
+def render(shown: dict[str, Any]) -> Page:
+    """Make the page of `page_data`, with a "caption" and, for a model, its "answers"."""
     data = json.dumps(shown, separators=(",", ":"))
-    colours = {"content": style.CONTENT, "a-k": style.A_K, "a-v": style.A_V}
     html = Template(_read("template.html")).substitute(
-        colours=" ".join(f"--{name}-hue: {colour};" for name, colour in colours.items()),
-        style=_read("style.css"),
+        style=_read("colours.css") + _read("style.css"),
         data=data.replace("<", r"\u003c"),  # so that no token can end the script element
         script="\n".join(_read(f"scripts/{name}.js") for name in SCRIPTS),
     )

@@ -12,8 +12,7 @@ from ...attention.positions import offsets
 from ...attention.records import Cache
 from ...vectorised import softmax
 from ..arrays import MASKING, checked_cache, is_cache
-from ..labels import Tokens, named_after_keys, token_names
-from ..style import offset_label
+from ..names import Tokens, named_after_keys, offset_label, token_names
 
 MOST_TOKENS, MOST_BYTES = 256, 40_000_000
 WHOLE_TABLE = 33  # of a table with more rows, only those that some pair uses are drawn
