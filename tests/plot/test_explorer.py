@@ -2,12 +2,15 @@
 
 import json
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 
 import relpos
 from relpos import plot
+from relpos.plot import style
 from relpos.plot.explorer import contents
 from relpos.studies.study import load_results
 from relpos.studies.tables import explorer as recorded
@@ -123,3 +126,20 @@ def test_results_of_the_first_release_still_give_a_page():
     old = {"runs": [{"seed": 0, "tokens": ["a"], "weights": [[[[1.0]]]]}]}
     with pytest.warns(UserWarning, match="shows the run that comes with relpos"):
         assert recorded(old) == recorded(load_results("tables"))
+
+
+def test_the_explorer_needs_no_matplotlib():
+    script = """
+import sys
+sys.modules["matplotlib"] = None
+from relpos import nn
+from relpos.nn.exploring import explore_model
+explore_model(nn.train(task="three-back", steps=1, progress=False))
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_its_colours_are_those_of_the_figures():
+    html = plot.explore(cache()).html
+    for name, colour in {"content": style.CONTENT, "a-k": style.A_K, "a-v": style.A_V}.items():
+        assert f"--{name}-hue: {colour};" in html
