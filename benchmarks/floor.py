@@ -1,6 +1,8 @@
 """The work that no tuning of `blocked` can remove: NumPy's matrix products, and one `exp`."""
 
 from collections.abc import Callable
+from itertools import product
+from threading import Event
 
 import numpy as np
 
@@ -16,10 +18,10 @@ def floor(arrays: list[np.ndarray], d_out: np.ndarray) -> Callable[[], None]:
     """
     query, key, value, a_k, a_v = arrays
     groups = relpos.forward(*arrays, method="blocked")[1].groups
+    count, starts = min(threads.available(), len(groups)), range(0, query.shape[-2], blocked.BLOCK)
 
-    def work(group: int) -> threads.Steps:
-        heads = groups[group]
-        for start in range(0, query.shape[-2], blocked.BLOCK):
+    def work(thread: int, _: Event) -> None:
+        for heads, start in product(groups[thread::count], starts):
             block = (*heads, slice(start, start + blocked.BLOCK))
             for left, right, table in [(query[block], key, a_k), (d_out[block], value, a_v)]:
                 by_pair = left @ right[heads].mT
@@ -31,6 +33,5 @@ def floor(arrays: list[np.ndarray], d_out: np.ndarray) -> Callable[[], None]:
                 by_row @ table
                 by_row.T @ stacked
             np.exp(by_pair, out=by_pair)
-            yield None
 
-    return lambda: threads.run(work, len(groups))
+    return lambda: threads.run(work, count)

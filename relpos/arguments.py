@@ -20,6 +20,8 @@ def numbers(name: str, given: Any) -> Array:
 
     Tensors are detached, and types that NumPy lacks, such as bfloat16, become float32.
     """
+    if type(given) is np.ndarray and given.dtype.kind in "biuf" and given.dtype.isbuiltin == 1:
+        return given  # the usual case, made quick
     plain = _unwrapped(name, given)
     try:
         array = np.asarray(plain)
@@ -59,9 +61,12 @@ def matrices(name: str, given: ArrayLike) -> Array:
 
 def finite(name: str, array: Array, dtype: DTypeLike) -> Array:
     """Cast `array`, and refuse NaN and infinity. A bias may hold -inf."""
-    with np.errstate(over="ignore"):
-        array = array.astype(dtype, copy=False)
-    allowed = np.isfinite(array) | (array == -np.inf) if name == "bias" else np.isfinite(array)
+    if array.dtype != dtype:
+        with np.errstate(over="ignore"):
+            array = array.astype(dtype)
+    allowed = np.isfinite(array)
+    if name == "bias":
+        allowed |= array == -np.inf
     if not allowed.all():
         where = [int(i) for i in np.argwhere(~allowed)[0]]
         raise NotFinite(

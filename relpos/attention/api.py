@@ -1,5 +1,7 @@
 """Plumbing: the two public calls check the arguments, and hand over to one of the four methods."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -66,9 +68,9 @@ def forward(
     out
         ``(..., n_q, d_v)``.
     cache
-        For `backward`. It refers to the inputs without copying them, so do not change them in
-        between. Except under "blocked" it has ``index``, ``content_scores``,
-        ``position_scores``, ``scores`` and ``weights``, each ``(..., n_q, n_k)``.
+        For `backward`. It holds copies of the inputs. Except under "blocked" it has ``index``,
+        ``content_scores``, ``position_scores``, ``scores`` and ``weights``, each
+        ``(..., n_q, n_k)``.
 
     Examples
     --------
@@ -90,23 +92,24 @@ def forward(
     if method == "blocked":
         return blocked.forward(x)
 
-    out, saved = METHODS[method].forward(
-        x.query, x.key, x.value, x.a_k, x.a_v, _index(x), x.masked_bias(), x.scale
-    )
+    x = x.stretched()
+    out, saved = _with_every_pair(x, method)
     index = np.broadcast_to(saved.index, x.pairs)
-    return out, Cache(
-        method, x, index, saved.content, saved.position, saved.scores, saved.weights, saved
-    )
+    weights = saved.weights.copy()  # the caller may change these; backward needs its own
+    return out, Cache(method, x, index, saved.content, saved.position, saved.scores, weights, saved)
 
 
-def _index(x: Inputs) -> Array | None:
-    """The table row of each pair; None in the paper's case, which each method works out itself."""
+def _with_every_pair(x: Inputs, method: str) -> Any:
+    """Run one of the three methods that hold ``(n_q, n_k)`` arrays."""
     n_q, n_k = x.pairs[-2:]
     if x.relations is not None:
-        return x.relations.astype(np.intp, copy=False)
-    if x.left == x.right and x.query_start == n_k - n_q:
-        return None
-    return relative_index(n_q, n_k, (x.left, x.right), query_start=x.query_start)
+        index = x.relations.astype(np.intp, copy=False)
+    elif x.left == x.right and x.query_start == n_k - n_q:
+        index = None  # the paper's case, which each method works out itself
+    else:
+        index = relative_index(n_q, n_k, (x.left, x.right), query_start=x.query_start)
+    arrays = x.query, x.key, x.value, x.a_k, x.a_v
+    return METHODS[method].forward(*arrays, index, x.masked_bias(), x.scale)
 
 
 def backward(d_out: ArrayLike, cache: Cache | BlockedCache) -> Gradients:
@@ -137,8 +140,10 @@ def backward(d_out: ArrayLike, cache: Cache | BlockedCache) -> Gradients:
         if got == "Cache":  # of `loops` or `vectorised`, or of a copy of either
             got = f"that of {module}.forward, which goes with {module}.backward"
         raise TypeError(f"cache must be the second result of relpos.forward, got {got}")
-    d_out, shapes = check_d_out(d_out, cache.inputs), cache.inputs.given
+    d_out = check_d_out(d_out, cache.inputs)
     saved = cache if isinstance(cache, BlockedCache) else cache.saved
-    found = dict(zip(Gradients._fields, METHODS[cache.method].backward(d_out, saved), strict=True))
-    summed = {name: sum_to_shape(found[name], shape) for name, shape in shapes.items()}
-    return Gradients(**summed)
+    if saved is None:  # a cache that relpos 0.1.0 pickled
+        _, saved = _with_every_pair(cache.inputs, cache.method)
+    found = Gradients(*METHODS[cache.method].backward(d_out, saved))
+    shapes = cache.inputs.given
+    return Gradients(**{name: sum_to_shape(getattr(found, name), shapes[name]) for name in shapes})

@@ -1,7 +1,7 @@
 """For `blocked`: `gather` and `sum_by_row` on the pairs of one tile that need an index."""
 
 import math
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,8 @@ import numpy as np
 from ..arguments import Array
 from ..vectorised import gather, sum_by_row
 from .positions import relative_index
+
+SHORT = 33  # queries, keys or table rows; with more, `ShortBand` is no faster than `Band`
 
 
 class Band:
@@ -37,6 +39,31 @@ class Band:
         for row, members in self.ends.items():
             by_row[..., row] = np.vecdot(by_pair, members)
         return by_row
+
+
+class ShortBand(Band):
+    """With few keys and few rows, it is faster to sum by a product with zeros and ones."""
+
+    def __init__(self, n_q: int, n_k: int, start: int, left: int, right: int, dtype: Any) -> None:
+        super().__init__(n_q, n_k, start, left, right, dtype)
+        index = relative_index(n_q, n_k, (left, right), query_start=start)
+        self.uses_row = (index[..., None] == np.arange(self.rows)).astype(dtype)  # (n_q, n_k, rows)
+
+    def sum_by_row(self, by_pair: Array) -> Array:
+        *leading, n_q, n_k = by_pair.shape
+        by_pair = by_pair.reshape(math.prod(leading), n_q, n_k)
+        by_row = np.empty((len(by_pair), n_q, self.rows), by_pair.dtype)
+        # One product for each query: (heads, n_k) @ (n_k, rows).
+        np.matmul(by_pair.swapaxes(0, 1), self.uses_row, out=by_row.swapaxes(0, 1))
+        return by_row.reshape(*leading, n_q, self.rows)
+
+
+_short_band = lru_cache(8)(ShortBand)  # training asks for the same one at every step
+
+
+def band_for(n_q: int, n_k: int, start: int, left: int, right: int, dtype: Any) -> Band:
+    make = _short_band if max(n_q, n_k, left + right + 1) <= SHORT else Band
+    return make(n_q, n_k, start, left, right, dtype)
 
 
 class Graph:

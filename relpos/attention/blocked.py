@@ -19,9 +19,11 @@ method, read `loops.py` or `vectorised.py`.
 
 import itertools
 import math
+import sys
 from collections import namedtuple
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
+from threading import Event
 from typing import NamedTuple
 
 import numpy as np
@@ -29,13 +31,18 @@ import numpy as np
 from ..arguments import Array
 from ..vectorised import sum_to_shape
 from . import threads
-from .bands import Band, Graph
-from .records import BlockedCache, Heads, Inputs, part
+from .bands import Band, Graph, band_for
+from .records import SEQUENCES, BlockedCache, Gradients, Heads, Inputs, part
 
 BLOCK = 128  # queries in a tile
 SMALL_TILE = 2**17  # pairs; a smaller tile is not worth handing to another thread
 LARGE_TILE = 2**18  # pairs; a larger tile no longer fits in the processor's cache
 KEPT_BYTES = 2**25  # of weights, for all the heads of a call together
+
+# Linux's malloc gives freed memory back to the system, and fetching it again for the next call can
+# take as long as the arithmetic. Once it has freed a large array, it keeps twice that size at hand.
+if sys.platform == "linux":
+    np.empty(30 * 2**20, np.uint8)
 
 Weights = namedtuple("Weights", "weights row_weights")  # what is kept of a tile
 
@@ -54,83 +61,96 @@ class Tile(NamedTuple):
 
 
 def forward(inputs: Inputs) -> tuple[Array, BlockedCache]:
-    inputs, groups = inputs.compact(), _groups(inputs)
+    available = threads.available()
+    groups = _groups(inputs, available)
+    count = min(available, len(groups))  # of threads
     out = np.empty((*inputs.pairs[:-1], inputs.value.shape[-1]), inputs.query.dtype)
-    bands = lru_cache(4)(Band)  # all but the end blocks have the same band
+    bands = lru_cache(4)(band_for)  # all but the end blocks have the same band
     room = _room_for_weights(inputs)
     kept: list[list[Tile | Weights]] = [[] for _ in groups]
 
-    def work(group: int) -> threads.Steps:
-        heads, x = groups[group], inputs.of_heads(groups[group])
-        for tile in _tiles(x, bands, room=room[heads]):
-            mixed = np.matmul(tile.weights, tile.value, out=out[*heads, tile.queries])
-            if tile.row_weights is not None:
-                mixed += _times(tile.row_weights, x.a_v)
-            if x.pairs[-2] <= BLOCK:  # the only tile is kept whole, which saves indexing again
-                kept[group].append(tile)
-            elif tile.queries.stop <= room.shape[-2]:
-                kept[group].append(Weights(tile.weights, tile.row_weights))
-            yield None  # a place to stop after Ctrl-C
+    def work(thread: int, stop: Event) -> None:
+        for group in range(thread, len(groups), count):
+            heads = groups[group]
+            x = inputs.of_heads(heads) if len(groups) > 1 else inputs
+            for tile in _tiles(x, bands, room=room[heads]):
+                if stop.is_set():
+                    return
+                mixed = np.matmul(tile.weights, tile.value, out=out[*heads, tile.queries])
+                if tile.row_weights is not None:
+                    mixed += _times(tile.row_weights, x.a_v)
+                if x.pairs[-2] <= BLOCK:  # the only tile is kept whole, to save indexing again
+                    kept[group].append(tile)
+                elif tile.queries.stop <= room.shape[-2]:
+                    kept[group].append(Weights(tile.weights, tile.row_weights))
 
-    threads.run(work, len(groups))
+    threads.run(work, count)
     return out, BlockedCache(inputs, groups, kept)
 
 
-def backward(d_out: Array, cache: BlockedCache) -> tuple[Array, ...]:
-    inputs, groups, bands = cache.inputs, cache.groups, lru_cache(4)(Band)
-    allocate = np.empty if inputs.pairs[-2] else np.zeros  # with no queries, no tile fills them
-    own = [allocate(x.shape, d_out.dtype) for x in (inputs.query, inputs.key, inputs.value)]
+def backward(d_out: Array, cache: BlockedCache) -> Gradients:
+    inputs, groups, bands = cache.inputs, cache.groups, lru_cache(4)(band_for)
+    *leading, n_q, _ = inputs.pairs
+    allocate = np.empty if n_q else np.zeros  # with no queries, no tile fills them
+    totals = {name: allocate(getattr(inputs, name).shape, d_out.dtype) for name in SEQUENCES}
+    for name, shape in inputs.given.items():
+        if name not in SEQUENCES:
+            totals[name] = np.zeros(shape, d_out.dtype)
 
-    # Heads may share a table or a bias. Each group sums its share of a table in a copy of its own.
-    # A bias may be too large to copy, so there the groups take turns.
-    *d_tables, d_bias = (
-        np.zeros(inputs.given.get(name, ()), d_out.dtype) for name in ("a_k", "a_v", "bias")
-    )
-    shares = [[np.zeros_like(part(total, heads)) for total in d_tables] for heads in groups]
+    # Heads may share a table or a bias. Each extra thread sums its share of such a gradient in an
+    # array of its own. With a large shared bias, there is room for fewer threads.
+    shared = [name for name in totals if list(totals[name].shape[:-2]) != leading]
+    room_for = 1 + KEPT_BYTES // max(sum(totals[name].nbytes for name in shared), 1)
+    count = min(threads.available(), len(groups), room_for)
+    shares = [totals]
+    for _ in range(count - 1):
+        shares.append(totals | {name: np.zeros_like(totals[name]) for name in shared})
 
-    def work(group: int) -> threads.Steps:
-        heads, x = groups[group], inputs.of_heads(groups[group])
-        gradients = [d_x[heads] for d_x in own] + shares[group]
-        kept = cache.kept[group]
-        for tile in kept if x.pairs[-2] <= BLOCK else _tiles(x, bands, kept=kept):
-            d_scores = _tile_backward(x, tile, d_out[*heads, tile.queries], gradients)
-            d_part = part(d_bias, heads, tile.queries, tile.keys)
-            yield partial(_add_to_bias, d_part, d_scores) if "bias" in x.given else None
-            del d_scores  # to make room for the next tile's
+    def work(thread: int, stop: Event) -> None:
+        for group in range(thread, len(groups), count):
+            heads, kept = groups[group], cache.kept[group]
+            x = inputs.of_heads(heads) if len(groups) > 1 else inputs
+            d = Gradients(**{name: part(d_x, heads) for name, d_x in shares[thread].items()})
+            for tile in kept if n_q <= BLOCK else _tiles(x, bands, kept=kept):
+                if stop.is_set():
+                    return
+                _tile_backward(x, tile, d_out[*heads, tile.queries], d)
 
-    threads.run(work, len(groups))
-    for heads, of_group in zip(groups, shares, strict=True):
-        for total, share in zip(d_tables, of_group, strict=True):
-            part(total, heads)[...] += share
-    return *own, *d_tables, d_bias
+    threads.run(work, count)
+    for share in shares[1:]:
+        for name in shared:
+            totals[name] += share[name]
+    return Gradients(**totals)
 
 
-def _tile_backward(x: Inputs, tile: Tile, d_out: Array, gradients: list[Array]) -> Array:
-    """Add this tile's terms to the five gradients, and return d_scores."""
-    d_query, d_key, d_value, d_a_k, d_a_v = gradients
+def _tile_backward(x: Inputs, tile: Tile, d_out: Array, d: Gradients) -> None:
+    """Add this tile's terms to the gradients."""
     weights, near, band = tile.weights, tile.near, tile.band
+    d_out = np.ascontiguousarray(d_out)  # once, and not for each product with a table
 
     # Back through eq. 3.
-    _add_to_keys(d_value, tile, weights, d_out)
+    _add_to_keys(d.value, tile, weights, d_out)
     d_scores: Array = d_out @ tile.value.mT  # d_weights, for now
-    if tile.row_weights is not None:
+    if d.a_v is not None and tile.row_weights is not None:
         d_scores[..., near] += band.gather(_times(d_out, x.a_v.mT))
-        _add_to_table(d_a_v, tile.row_weights, weights, near, d_out)
+        _add_to_table(d.a_v, tile.row_weights, weights, near, d_out)
 
     # Back through the softmax, in place.
     d_scores -= np.vecdot(weights, d_scores)[..., None]
     d_scores *= weights
+    if d.bias is not None:
+        d_bias = part(d.bias, (), tile.queries, tile.keys)
+        d_bias += sum_to_shape(d_scores, d_bias.shape)
 
     # Back through eq. 5.
     query = x.scale * x.query[..., tile.queries, :]
-    _add_to_keys(d_key, tile, d_scores, query)
-    d_block = np.matmul(d_scores, tile.key, out=d_query[..., tile.queries, :])
-    if "a_k" in x.given:
+    _add_to_keys(d.key, tile, d_scores, query)
+    d_block = np.matmul(d_scores, tile.key, out=d.query[..., tile.queries, :])
+    if d.a_k is not None:
         d_table_scores = band.sum_by_row(d_scores[..., near])
         d_block += _times(d_table_scores, x.a_k)
-        _add_to_table(d_a_k, d_table_scores, d_scores, near, query)
+        _add_to_table(d.a_k, d_table_scores, d_scores, near, query)
     d_block *= x.scale
-    return d_scores
 
 
 def _add_to_keys(gradient: Array, tile: Tile, by_pair: Array, vectors: Array) -> None:
@@ -155,10 +175,6 @@ def _add_to_table(
     d_table += sum_to_shape(by_row.mT @ vectors, d_table.shape)
 
 
-def _add_to_bias(d_bias: Array, d_scores: Array) -> None:
-    d_bias += sum_to_shape(d_scores, d_bias.shape)
-
-
 def _tiles(
     x: Inputs, bands: Callable[..., Band], room: Array | None = None, kept: Sequence[Weights] = ()
 ) -> Iterator[Tile]:
@@ -167,7 +183,8 @@ def _tiles(
     Forward has the first tiles' weights written in `room`, and backward passes them as `kept`.
     """
     n_q, n_k = x.pairs[-2:]
-    key_for, value_for = _with_end_rows(x.key, x.a_k), _with_end_rows(x.value, x.a_v)
+    key, value = x.key, x.value
+    before = 0  # where the last tile's band began
     for start, found in itertools.zip_longest(range(0, n_q, BLOCK), kept):
         queries = slice(start, min(start + BLOCK, n_q))
         first, stop = x.query_start + queries.start, x.query_start + queries.stop  # as positions
@@ -179,14 +196,20 @@ def _tiles(
             band = bands(*shape, first - near.start, x.left, x.right, x.query.dtype)
         else:
             near, band = keys, Graph(part(x.relations, (), queries, keys), x.a_k.shape[-2])
-        key, value = key_for(keys, near), value_for(keys, near)
+
+        if key is x.key and near != keys:  # begin as if every key lay to the right of the band
+            key, value = x.key + x.a_k[..., -1:, :], x.value + x.a_v[..., -1:, :]
+        if key is not x.key:
+            _move_band(key, x.key, x.a_k, before, near)
+            _move_band(value, x.value, x.a_v, before, near)
+            before = near.start
 
         if found is None:
             out = None
             if room is not None and queries.stop <= room.shape[-2]:
                 out = room[..., queries, keys]
-            found = _weights(x, queries, near, band, key, out)
-        yield Tile(queries, keys, near, band, key, value, found.weights, found.row_weights)
+            found = _weights(x, queries, near, band, key[..., keys, :], out)
+        yield Tile(queries, keys, near, band, key[..., keys, :], value[..., keys, :], *found)
 
 
 def _weights(
@@ -208,22 +231,11 @@ def _weights(
     return Weights(scores, band.sum_by_row(scores[..., near]) if "a_v" in x.given else None)
 
 
-def _with_end_rows(vectors: Array, table: Array) -> Callable[[slice, slice], Array]:
-    """Return a function that gives the vectors, plus the table's end rows outside the band."""
-    shifted, passed = None, 0
-
-    def slide(keys: slice, near: slice) -> Array:
-        nonlocal shifted, passed
-        if shifted is None:
-            if near == keys:
-                return vectors[..., keys, :]
-            shifted = vectors + table[..., -1:, :]  # as if all lay to the right of the band
-        left, passed = slice(passed, near.start), near.start  # the band only ever moves right
-        shifted[..., left, :] = vectors[..., left, :] + table[..., :1, :]
-        shifted[..., near, :] = vectors[..., near, :]
-        return shifted[..., keys, :]
-
-    return slide
+def _move_band(shifted: Array, vectors: Array, table: Array, before: int, near: slice) -> None:
+    """Update the keys or values with their end rows, as the band moves right from `before`."""
+    passed = slice(before, near.start)
+    shifted[..., passed, :] = vectors[..., passed, :] + table[..., :1, :]
+    shifted[..., near, :] = vectors[..., near, :]
 
 
 def _within(start: int, stop: int, length: int) -> slice:
@@ -251,11 +263,11 @@ def _room_for_weights(x: Inputs) -> Array:
     return np.empty((*leading, n_q, n_k), x.query.dtype)
 
 
-def _groups(x: Inputs) -> list[Heads]:
+def _groups(x: Inputs, thread_count: int) -> list[Heads]:
     """Split the leading axes into a group for each thread, or more if tiles would be large."""
     *leading, n_q, n_k = x.pairs
     per_head = max(1, min(n_q, BLOCK) * max(n_k, x.key.shape[-1] + x.value.shape[-1]))
-    per_thread = math.ceil(math.prod(leading) / threads.available())
+    per_thread = math.ceil(math.prod(leading) / thread_count)
     room = min(max(per_thread, SMALL_TILE // per_head), LARGE_TILE // per_head)  # heads in a group
     ranges = []
     for length in reversed(leading):

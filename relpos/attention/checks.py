@@ -5,6 +5,8 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import byte_bounds
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import ArrayLike
 
 from ..arguments import (
@@ -15,12 +17,11 @@ from ..arguments import (
     finite,
     first_query,
     numbers,
-    per_pair,
     row_labels,
     scalar,
     window,
 )
-from .records import Inputs
+from .records import SEQUENCES, Inputs
 
 AXES = {
     "query": "(..., n_q, d_k)",
@@ -40,9 +41,13 @@ def check_inputs(
     causal: bool,
     scale: float | None,
 ) -> Inputs:
-    """Turn the arguments of `forward` into `Inputs`; `given` holds the differentiable ones."""
+    """Turn the arguments of `forward` into `Inputs`; `given` holds the differentiable ones.
+
+    Every array is copied, since the caller may change theirs before `backward` reads it.
+    """
     arrays = {name: numbers(name, array) for name, array in given.items()}
-    leading = _check_axes(arrays)
+    shapes = {name: array.shape for name, array in arrays.items()}
+    leading = _check_axes(shapes)
     (n_q, d_k), (n_k, d_v) = arrays["query"].shape[-2:], arrays["value"].shape[-2:]
     pairs = (*leading, n_q, n_k)
 
@@ -54,7 +59,12 @@ def check_inputs(
     if factor.ndim:
         raise ValueError(f"scale must be a single number, got shape {factor.shape}")
     dtype = _precision(arrays, factor)
-    arrays = {name: finite(name, array, dtype) for name, array in arrays.items()}
+    bias = np.zeros((1, 1), dtype)
+    if "bias" in arrays:
+        bias = finite("bias", _unstretched("bias", arrays.pop("bias"), pairs), dtype)
+    arrays = {name: finite(name, array.copy(), dtype) for name, array in arrays.items()}
+    if mask is not None:
+        mask = _small_copy(booleans(_unstretched("mask", mask, pairs)))
 
     tables = [arrays[name] for name in ("a_k", "a_v") if name in arrays]
     rows = tables[0].shape[-2] if tables else 1
@@ -62,8 +72,9 @@ def check_inputs(
     if relations is not None:
         if max_distance is not None:
             raise ValueError("relations replaces offsets, so give it or max_distance, not both")
-        labels = row_labels("relations", relations, rows if tables else np.inf)
-        relations = per_pair("relations", labels, pairs) if tables else None
+        labels = _unstretched("relations", relations, pairs)
+        labels = row_labels("relations", labels, rows if tables else np.inf)
+        relations = _small_copy(labels) if tables else None
     elif tables:
         left, right = window(max_distance, rows, "a_k" if "a_k" in arrays else "a_v")
     elif max_distance is not None:
@@ -71,14 +82,13 @@ def check_inputs(
     if query_start is None and n_q > n_k and not causal and (relations is not None or not tables):
         query_start = 0  # the default cannot be had, and nothing depends on it
 
-    query, key, value = (
-        np.broadcast_to(arrays[name], (*leading, *arrays[name].shape[-2:]))
-        for name in ("query", "key", "value")
-    )
+    for name in SEQUENCES:
+        if shapes[name][:-2] != leading:
+            arrays[name] = np.broadcast_to(arrays[name], (*leading, *shapes[name][-2:]))
     return Inputs(
-        query=query,
-        key=key,
-        value=value,
+        query=arrays["query"],
+        key=arrays["key"],
+        value=arrays["value"],
         a_k=arrays.get("a_k", np.zeros((rows, d_k), dtype)),
         a_v=arrays.get("a_v", np.zeros((rows, d_v), dtype)),
         scale=finite("scale", factor, dtype).item(),
@@ -87,16 +97,41 @@ def check_inputs(
         query_start=first_query(n_q, n_k, query_start),
         causal=causal,
         relations=relations,
-        mask=None if mask is None else per_pair("mask", booleans(mask), pairs),
-        bias=per_pair("bias", arrays.get("bias", np.zeros((), dtype)), pairs),
-        given={name: array.shape for name, array in arrays.items()},
+        mask=mask,
+        bias=_small_copy(bias) if "bias" in shapes else bias,
+        given=shapes,
     )
+
+
+def _unstretched(name: str, given: ArrayLike, pairs: tuple[int, ...]) -> Array:
+    """Check the shape of a mask or the like. An axis made by broadcasting goes back to length 1."""
+    array = numbers(name, given)
+    check_broadcast(name, array.shape, pairs, "(..., n_q, n_k)")
+    ranges = [slice(1) if stride == 0 else slice(None) for stride in array.strides]
+    return array[..., *ranges]
+
+
+def _small_copy(array: Array) -> Array:
+    """A copy with at least two axes, which takes no more memory than the array itself.
+
+    In a view such as `sliding_window_view`, n² entries share the memory of 2n. So do they here.
+    """
+    array = np.atleast_2d(array)
+    low, high = byte_bounds(array)
+    if high - low >= array.nbytes or not array.size:
+        return array.copy()
+    reversed_axes = [axis for axis, stride in enumerate(array.strides) if stride < 0]
+    lowest_first = np.flip(array, tuple(reversed_axes))
+    memory = as_strided(lowest_first, [(high - low) // array.itemsize], [array.itemsize]).copy()
+    return np.ndarray(array.shape, array.dtype, memory, array.ctypes.data - low, array.strides)
 
 
 def check_method(x: Inputs, method: str, max_bytes: float) -> None:
     """Refuse a call that this method cannot take, or cannot take within `max_bytes`."""
     if not isinstance(max_bytes := scalar("max_bytes", max_bytes), Real):
         raise TypeError(f"max_bytes must be a number, got {max_bytes!r}")
+    if math.isnan(max_bytes) or max_bytes < 0:
+        raise ValueError(f"max_bytes must be at least 0, got {max_bytes}")
     if method == "blocked":
         if np.iscomplexobj(x.query):
             raise TypeError('method="blocked" takes real inputs only; the others take complex too')
@@ -137,18 +172,17 @@ def check_d_out(given: ArrayLike, x: Inputs) -> Array:
 
 def _precision(arrays: dict[str, Array], scale: Array) -> np.dtype[Any]:
     """Query, key and value settle the precision; anything complex makes the call complex."""
-    dtypes = [arrays[name].dtype for name in ("query", "key", "value")]
+    dtypes = [arrays[name].dtype for name in SEQUENCES]
     dtype = np.result_type(np.float32, *(d if d.kind in "fc" else np.float64 for d in dtypes))
-    if any(np.iscomplexobj(array) for array in (*arrays.values(), scale)):
+    if any(array.dtype.kind == "c" for array in (*arrays.values(), scale)):
         return np.result_type(dtype, np.complex64)
     return dtype
 
 
-def _check_axes(arrays: dict[str, Array]) -> tuple[int, ...]:
+def _check_axes(shapes: dict[str, tuple[int, ...]]) -> tuple[int, ...]:
     """Check that the axes agree, and return the leading shape."""
-    shapes = {name: arrays[name].shape for name in AXES if name in arrays}
     for name, shape in shapes.items():
-        if len(shape) < 2:
+        if name in AXES and len(shape) < 2:
             raise ValueError(f"{name} must have shape {AXES[name]}, got {shape}")
         if name in ("a_k", "a_v") and shape[-2] == 0:
             raise ValueError(f"{name} must have at least one row, got shape {shape}")
@@ -164,7 +198,7 @@ def _check_axes(arrays: dict[str, Array]) -> tuple[int, ...]:
                 f"{first} {AXES[first]} and {second} {AXES[second]} must agree on {size}, "
                 f"got {shapes[first]} and {shapes[second]}"
             )
-    sequences = [shapes[name] for name in ("query", "key", "value")]
+    sequences = [shapes[name] for name in SEQUENCES]
     try:
         leading = np.broadcast_shapes(*(shape[:-2] for shape in sequences))
     except ValueError:

@@ -1,21 +1,22 @@
 """Plumbing: the records that pass between the argument checks, the methods and the caller."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from ..arguments import Array
+from ..arguments import Array, per_pair
 
 ALL = slice(None)
 Heads = tuple[slice, ...]  # a range on each leading axis
+SEQUENCES = ("query", "key", "value")
 PER_PAIR = ("index", "content_scores", "position_scores", "scores", "weights")  # fields of Cache
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """The arguments of one call: checked, of one dtype, and with nothing left to default."""
+    """Copies of one call's arguments: checked, of one dtype, and with nothing left to default."""
 
     query: Array  # (..., n_q, d_k)  these three have the same leading axes
     key: Array  # (..., n_k, d_k)
@@ -27,7 +28,7 @@ class Inputs:
     right: int
     query_start: int
     causal: bool
-    relations: Array | None  # (..., n_q, n_k)
+    relations: Array | None  # (..., n_q, n_k)  in these three, any axis may have length 1
     mask: Array | None  # (..., n_q, n_k)
     bias: Array  # (..., n_q, n_k)  zeros if it was not given
     given: dict[str, tuple[int, ...]]  # the shape of each differentiable argument that was given
@@ -50,25 +51,25 @@ class Inputs:
 
     def of_heads(self, heads: Heads) -> "Inputs":
         """The same call for some of the heads only."""
-        return self._with(lambda array: part(array, heads), *self.given, "relations", "mask")
+        changed: dict[str, Any] = {}
+        for name in (*self.given, "relations", "mask"):
+            if (array := getattr(self, name)) is not None:
+                changed[name] = part(array, heads)
+        return replace(self, **changed)
 
-    def compact(self) -> "Inputs":
-        """The same call, with no mask or the like stretched to ``(n_q, n_k)`` by broadcasting."""
-        return self._with(_unstretched, "relations", "mask", "bias")
-
-    def _with(self, change: Callable[[Array], Any], *names: str) -> "Inputs":
-        arrays = {name: getattr(self, name) for name in names}
-        return replace(self, **{name: change(x) for name, x in arrays.items() if x is not None})
+    def stretched(self) -> "Inputs":
+        """The same call, with the last two axes of a mask or the like at their full lengths."""
+        changed: dict[str, Any] = {}
+        for name in ("relations", "mask", "bias"):
+            if (array := getattr(self, name)) is not None:
+                changed[name] = per_pair(name, array, self.pairs)
+        return replace(self, **changed)
 
 
 def part(array: Array, heads: Heads, queries: slice = ALL, keys: slice = ALL) -> Array:
     """The view that these ranges pick, aligned from the right. An axis of length 1 stays whole."""
     ranges = zip(reversed(array.shape), (keys, queries, *reversed(heads)), strict=False)
     return array[..., *reversed([ALL if length == 1 else wanted for length, wanted in ranges])]
-
-
-def _unstretched(array: Array) -> Array:
-    return array[*(slice(1) if stride == 0 else ALL for stride in array.strides)]
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ class Cache:
     position_scores: Array
     scores: Array
     weights: Array
-    saved: Any = field(repr=False)  # the method's own cache, which holds the same arrays
+    saved: Any = field(default=None, repr=False)  # the method's own cache, for its backward pass
     # For the explorer: what a model's scheme calls its terms: "content", "position", "bias", "note"
     terms: Mapping[str, str] | None = field(default=None, repr=False)
 

@@ -1,22 +1,21 @@
-"""Plumbing: run `blocked`'s groups of heads on several threads.
+"""Plumbing: run `blocked` on several threads.
 
 BLAS uses its threads for matrix products only. So we hold it to one thread and run as many of
 our own as it had, and then `exp` and all the rest are done in parallel too.
 """
 
 import os
-import threading
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache, lru_cache
+from threading import Event, Lock
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-Steps = Iterator[Callable[[], object] | None]
+Work = Callable[[int, Event], None]
 
-_LOCKS: dict[int, threading.Lock] = {}  # by process, since a fork may copy a lock that is held
+_LOCKS: dict[int, Lock] = {}  # by process, since a fork may copy a lock that is held
 
 
 def available() -> int:
@@ -25,85 +24,54 @@ def available() -> int:
         return _blas_threads()
 
 
-def run(work: Callable[[int], Steps], groups: int) -> None:
-    """Run the generator ``work(group)`` to its end, for each group from 0 to ``groups - 1``.
+def run(work: Work, count: int) -> None:
+    """Call ``work(thread, stop)`` for each thread from 0 to ``count - 1``, all at once.
 
-    After an error or Ctrl-C, every thread stops at its next `yield`. To change something that
-    groups share, yield a function, at the same step in every group. Each is called after that of
-    the group before, so that a sum is rounded the same way whichever thread is faster.
+    The event `stop` is set after an error or Ctrl-C. Long work should look at it now and then.
     """
-    job = _Job(work, groups)
-    with _lock():
-        count = _blas_threads()
-        if count > 1 and groups > 1:
-            with _blas().limit(limits=1):
-                job.do_with_help(_pool(count - 1, os.getpid()), min(count, groups) - 1)
-        elif count > 1:
-            job.do()  # BLAS keeps its threads, and the lock keeps other calls from taking them
-    if count <= 1:
-        job.do()
+    stop = Event()
+    if count == 0 or available() == 1:
+        for thread in range(count):
+            work(thread, stop)
+    elif count == 1:
+        with _lock():  # BLAS keeps its threads, and no other call may take them away
+            work(0, stop)
+    else:
+        with _lock():
+            _run_with_helpers(work, count, stop)
 
 
-class _Job:
-    """The groups of one call. Each thread takes the next whenever it is free."""
-
-    def __init__(self, work: Callable[[int], Steps], groups: int) -> None:
-        self.work, self.groups = work, iter(range(groups))
-        self.whose_turn: Counter[int] = Counter()  # for each step, a group
-        self.stopped = False
-        self.changed = threading.Condition()  # guards all of the above
-
-    def do_with_help(self, pool: ThreadPoolExecutor, count: int) -> None:
-        helpers = []
+def _run_with_helpers(work: Work, count: int, stop: Event) -> None:
+    def helper(thread: int) -> None:
         try:
-            for _ in range(count):
-                helpers.append(pool.submit(self.do))
-            self.do()
-            for helper in helpers:
-                helper.result()
-        finally:
-            self.stop()
-            wait(helpers)
-
-    def do(self) -> None:
-        try:
-            while (group := self.next_group()) is not None:
-                for step, action in enumerate(self.work(group)):
-                    if action is not None:
-                        self.call_in_turn(action, group, step)
-                    if self.stopped:
-                        return
+            with _blas().limit(limits=1):  # MKL has a setting for each thread
+                work(thread, stop)
         except BaseException:
-            self.stop()
+            stop.set()
             raise
 
-    def next_group(self) -> int | None:
-        with self.changed:
-            return None if self.stopped else next(self.groups, None)
-
-    def call_in_turn(self, action: Callable[[], object], group: int, step: int) -> None:
-        with self.changed:
-            self.changed.wait_for(lambda: self.stopped or self.whose_turn[step] == group)
-            action()
-            self.whose_turn[step] += 1
-            self.changed.notify_all()
-
-    def stop(self) -> None:
-        with self.changed:
-            self.stopped = True
-            self.changed.notify_all()
+    pool, started = _pool(max(_blas_threads() - 1, 1), os.getpid()), []
+    with _blas().limit(limits=1):
+        try:
+            for thread in range(1, count):
+                started.append(pool.submit(helper, thread))
+            work(0, stop)
+            for future in started:
+                future.result()
+        finally:
+            stop.set()
+            wait(started)
 
 
 @lru_cache(1)
-def _pool(count: int, process: int) -> ThreadPoolExecutor:
+def _pool(size: int, process: int) -> ThreadPoolExecutor:
     """It is reused, as new threads start slowly. `process` gives a fork a pool of its own."""
-    # MKL has a setting for each thread, so the caller's limit does not reach these.
-    return ThreadPoolExecutor(count, initializer=lambda: _blas().limit(limits=1))
+    return ThreadPoolExecutor(size)
 
 
-def _lock() -> threading.Lock:
+def _lock() -> Lock:
     """Most BLAS libraries have one setting for the whole process, so calls take turns with it."""
-    return _LOCKS.setdefault(os.getpid(), threading.Lock())
+    return _LOCKS.setdefault(os.getpid(), Lock())
 
 
 def _blas_threads() -> int:

@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import relpos
+from relpos.attention import blocked
 
 SHAPES = {"query": (2, 7, 3), "key": (2, 7, 3), "value": (2, 7, 4), "a_k": (5, 3), "a_v": (5, 4)}
 
@@ -104,12 +105,29 @@ def test_inputs_may_be_read_only_strided_or_lists(attend, inputs):
     close(relpos.backward(d_out, cache).key, relpos.backward(d_out, attend()[1]).key)
 
 
-def test_backward_may_run_twice_and_after_out_is_changed(attend, rng):
-    out, cache = attend()
+@pytest.mark.parametrize("changed", [*SHAPES, "bias", "mask", "relations", "scale", "out"])
+def test_a_change_after_forward_leaves_the_gradients_alone(
+    method, inputs, rng, monkeypatch, changed
+):
+    monkeypatch.setattr(blocked, "KEPT_BYTES", 0)  # so that backward needs the mask and the bias
+    inputs |= {"bias": rng.normal(size=(7, 7)), "mask": rng.random((7, 7)) < 0.7}
+    inputs |= {"relations": rng.integers(5, size=(7, 7)), "scale": np.array(0.7)}
+    out, cache = relpos.forward(**inputs, method=method)
     d_out = rng.normal(size=out.shape)
     first = relpos.backward(d_out, cache)
-    out += 1
+    (inputs | {"out": out})[changed][...] = 1
     for again, before in zip(relpos.backward(d_out, cache), first, strict=True):
+        assert_array_equal(again, before)
+
+
+@pytest.mark.parametrize("quadratic", ["loops", "pairwise", "vectorised"])
+def test_a_change_to_what_the_cache_shows_leaves_the_gradients_alone(inputs, quadratic):
+    out, cache = relpos.forward(**inputs, method=quadratic)
+    first = relpos.backward(out, cache)
+    for shown in (cache.content_scores, cache.position_scores, cache.scores, cache.weights):
+        shown[...] = np.nan
+    assert not cache.index.flags.writeable
+    for again, before in zip(relpos.backward(out, cache), first, strict=True):
         assert_array_equal(again, before)
 
 

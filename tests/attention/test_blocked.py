@@ -5,6 +5,7 @@ import pickle
 import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
@@ -139,6 +140,32 @@ def test_no_n_by_n_array_is_built(monkeypatch, option):
     assert peak < n * n * bytes_per_pair
 
 
+@pytest.mark.parametrize(
+    ("option", "dtype"), [("mask", bool), ("mask", int), ("relations", int), ("bias", float)]
+)
+@pytest.mark.usefixtures("_keep_nothing")
+def test_a_broadcast_view_is_not_copied_out_in_full(option, dtype):
+    x, view = np.ones((2000, 1), np.float32), np.broadcast_to(np.ones(2000, dtype), (2000, 2000))
+    cache = relpos.forward(x, x, x, x[:3], **{option: view}, method="blocked")[1]
+    assert getattr(cache.inputs, option).shape == (1, 2000)
+
+
+@pytest.mark.parametrize("steps", [(1, 1), (-1, 1), (1, -1), (-1, -1)])
+@pytest.mark.usefixtures("_keep_nothing")
+def test_a_sliding_window_is_copied_in_linear_memory(rng, steps):
+    x, by_offset = rng.normal(size=(500, 1)), rng.integers(3, size=999)
+    view = np.lib.stride_tricks.sliding_window_view(by_offset, 500)[:: steps[0], :: steps[1]]
+    forward = partial(relpos.forward, x, x, x, x[:3], method="blocked")
+    expected = relpos.backward(x, forward(relations=view.copy())[1])
+    tracemalloc.start()
+    _, cache = forward(relations=view)
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    by_offset[:] = 0
+    assert held < view.nbytes / 10
+    assert_array_equal(relpos.backward(x, cache).a_k, expected.a_k)
+
+
 @pytest.mark.usefixtures("_keep_nothing")
 def test_unsigned_relations_take_no_more_memory_than_signed():
     signed, unsigned = (
@@ -154,10 +181,10 @@ def test_a_bias_that_the_heads_share_has_one_gradient_in_memory(monkeypatch, thr
     monkeypatch.setattr(blocked, "LARGE_TILE", 1)
     bias = np.zeros((768, 768), np.float32)
     with threadpool_limits(threads):
-        assert peak_bytes(4, 768, bias=bias) < 2 * bias.nbytes
+        assert peak_bytes(4, 768, bias=bias) < 3 * bias.nbytes  # the cache's copy is the other
 
 
-@pytest.mark.parametrize("shape", [(300, 300), (300,), (6, 1, 300), (300, 1)])
+@pytest.mark.parametrize("shape", [(300, 300), (6, 300, 300), (300,), (6, 1, 300), (300, 1)])
 def test_threads_add_up_the_gradient_of_a_shared_bias(rng, shape):
     *arrays, d_out = rng.normal(size=(4, 6, 300, 2))
     bias = rng.normal(size=shape)

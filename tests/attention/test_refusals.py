@@ -54,6 +54,8 @@ BAD = [
     ({"scale": inf}, "scale must be finite"),
     ({"scale": [1, 2]}, "scale must be a single number"),
     ({"max_bytes": None}, "max_bytes must be a number"),
+    ({"max_bytes": nan}, "max_bytes must be at least 0, got nan"),
+    ({"max_bytes": -1}, "max_bytes must be at least 0, got -1"),
 ]
 
 

@@ -1,10 +1,9 @@
-"""`blocked`'s threads keep their order, stop when told to, and hold BLAS to one thread each."""
+"""`blocked`'s threads stop when told to, and hold BLAS to one thread each."""
 
 import runpy
 import threading
 import time
 from contextlib import ExitStack
-from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -46,27 +45,13 @@ def run(blas, monkeypatch):
     return fresh.run
 
 
-@pytest.mark.parametrize("slow", range(3))
-def test_groups_take_turns_whichever_is_slow(run, slow):
-    calls = [], []
-
-    def work(group):
-        for step in calls:
-            time.sleep(0.01 if group == slow else 0)
-            yield partial(step.append, group)
-
-    run(work, 5)
-    assert calls == ([0, 1, 2, 3, 4], [0, 1, 2, 3, 4])
-
-
 @pytest.mark.parametrize(("groups", "expected"), [(3, [1, 1, 1]), (1, [3])])
 def test_blas_has_one_thread_in_each_of_ours_and_is_then_restored(run, blas, groups, expected):
     all_at_once, seen = threading.Barrier(groups, timeout=30), []
 
-    def work(group):
+    def work(group, stop):
         all_at_once.wait()
         seen.append(blas.num_threads)
-        yield None
 
     run(work, groups)
     assert seen == expected
@@ -77,11 +62,11 @@ def test_blas_has_one_thread_in_each_of_ours_and_is_then_restored(run, blas, gro
 def test_an_error_in_any_thread_reaches_the_caller_and_nobody_waits_for_it(run, blas, failing):
     all_at_once = threading.Barrier(3, timeout=30)
 
-    def work(group):
+    def work(group, stop):
         all_at_once.wait()
         if group == failing:
             raise MemoryError(f"group {group}")
-        yield list
+        assert stop.wait(30)
 
     with pytest.raises(MemoryError, match=f"group {failing}"):
         run(work, 3)

@@ -61,6 +61,16 @@ def test_our_backward_pass_passes_pytorchs_gradcheck(torch, rng):
     assert torch.autograd.gradcheck(attention.apply, inputs)
 
 
+def test_our_backward_pass_is_not_upset_by_an_update_after_forward(torch):
+    inputs = [torch.randn(5, 3, requires_grad=True) for _ in range(5)]
+    loss = recipe("Our backward pass", torch=torch).Attention.apply(*inputs).square().sum()
+    before = torch.autograd.grad(loss, inputs, retain_graph=True)
+    with torch.no_grad():
+        for tensor in inputs:
+            tensor.mul_(3)
+    torch.testing.assert_close(torch.autograd.grad(loss, inputs), before, rtol=0, atol=0)
+
+
 def test_the_adapter_passes_a_right_module_and_fails_a_wrong_one(torch, example, monkeypatch):
     layer = recipe("Checking a module").layer
     assert relpos.diagnose_layer(layer)
