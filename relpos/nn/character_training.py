@@ -1,41 +1,51 @@
 """Train the character model, on a text or on a puzzle."""
 
 import math
-import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from numbers import Real
 from pathlib import Path
 from typing import Any
+from warnings import warn
 
 import numpy as np
 
 from ..arguments import integer
 from ..text import standard_library_english
-from . import puzzles, schemes, tasks
+from . import examples, schemes, tasks
 from .characters import CharacterModel
 from .config import Config
-from .schemes.checked import Checked, name_of
+from .examples import MAX_ALPHABET, Puzzle
 from .schemes.interface import MakeScheme
 from .schemes.rehearsal import rehearse
+from .schemes.t5 import fitted_buckets
 from .training import fit
 
 STEPS = tasks.TASKS["fill"].steps
-MAX_ALPHABET = 2000  # rarer characters share one token
-ONE_HEAD: dict[str, Any] = {"layers": 1, "heads": 1, "width": 32, "feed_forward": 32}
+MAX_DISTANCE = 1024
+ON_TEXT = {"layers": 2, "heads": 4, "width": 64, "length": tasks.LENGTH}
+ON_PUZZLES = {"layers": 1, "heads": 1, "width": 32, "length": 16}  # so that all of it can be seen
+Watch = Callable[[CharacterModel], object]
 
 
 def train(
     text: str | Path | None = None,
     positions: str | MakeScheme = "shaw",
     *,
-    task: str = "fill",
+    task: str | Puzzle = "fill",
+    layers: int | None = None,
+    heads: int | None = None,
+    width: int | None = None,
+    length: int | None = None,
+    per_head: bool = False,
     max_distance: int = Config.max_distance,
-    reach: int = Config.reach,
+    reach: int | None = None,
     steps: int | None = None,
     learning_rate: float | None = None,
     seed: int = 0,
-    progress: bool = True,
+    check: bool = True,
+    progress: bool | Watch = True,
 ) -> CharacterModel:
     """Train a small Transformer on characters.
 
@@ -47,19 +57,25 @@ def train(
     positions
         A scheme's name, as for ``relpos train --positions``, or a class of your own.
     task
-        "fill" in hidden characters, predict the "next" one, or a puzzle for one causal head:
-        "three-back", "told-where", "how-far", "needle" or "first".
+        "fill" in hidden characters, predict the "next" one, or a puzzle: "three-back",
+        "told-where", "how-far", "needle", "first", or your own ``f(n, rng) -> text, answers``.
+    layers, heads, width, length
+        The model's sizes, and the length of the sequences in training. None is the task's own.
+    per_head
+        Give each head its own a^K and a^V.
     max_distance
         Shaw's k.
     reach
-        The distance from which T5's pairs all share the last bucket.
+        T5's buckets widen up to this distance. By default 8, like k.
     steps, learning_rate
         Adam's rate rises to `learning_rate` over the first tenth of the steps, then falls to zero.
         Each task has its own defaults.
     seed
         Settles the first parameters and the batches.
+    check
+        Stop if your own scheme's backward pass is wrong, or would leave a table untrained.
     progress
-        Show a progress bar.
+        Show a progress bar; or a function, which is called with the model after each step.
 
     Returns
     -------
@@ -75,59 +91,89 @@ def train(
     >>> model.losses[-1] < model.losses[0]
     True
     """
-    scheme, defaults = schemes.find(positions), tasks.find(task)
-    steps = defaults.steps if steps is None else steps
-    learning_rate = defaults.learning_rate if learning_rate is None else learning_rate
-    steps, seed = integer("steps", steps, least=1), integer("seed", seed, least=0)
-    if not isinstance(learning_rate, Real) or not 0 < float(learning_rate) < math.inf:
-        raise ValueError(f"learning_rate must be a positive number, got {learning_rate!r}")
-    max_distance, reach = integer("max_distance", max_distance), integer("reach", reach)
-    config = configure(task, positions=positions, max_distance=max_distance, reach=reach)
-    for option in ("max_distance", "reach"):
-        if getattr(config, option) != getattr(Config, option) and option not in scheme.options:
-            warnings.warn(f"{positions} ignores the {option.replace('_', ' ')}", stacklevel=2)
-
+    config = configure(
+        task,
+        positions,
+        layers=layers,
+        heads=heads,
+        width=width,
+        length=length,
+        per_head=per_head,
+        max_distance=max_distance,
+        reach=reach,
+    )
+    defaults = tasks.find(task)
+    steps = defaults.steps if steps is None else integer("steps", steps, least=1)
+    rate = defaults.learning_rate if learning_rate is None else learning_rate
+    if not isinstance(rate, Real) or not 0 < float(rate) < math.inf:
+        raise ValueError(f"learning_rate must be a positive number, got {rate!r}")
+    seed = integer("seed", seed, least=0)
+    for option in ("max_distance", "reach", "per_head"):
+        is_set = getattr(config, option) != getattr(Config, option)
+        if is_set and option not in schemes.find(positions).options:
+            warn(f"{positions} ignores {option}", stacklevel=2)
     if isinstance(text, str) and text in schemes.SCHEMES:
         raise ValueError(f"the text comes first; for that scheme, pass positions={text!r}")
-    training, held_out = texts(task, text)
-    label = name_of(positions) if progress else None
-    with np.errstate(over="ignore", invalid="ignore"):  # if it diverges, we say so ourselves
-        model = learn(training, config, seed, steps, float(learning_rate), label, check=True)
+    if callable(text):
+        raise TypeError("the text comes first; pass a puzzle as task=, and a scheme as positions=")
+    training, held_out = texts(config, text)
+
+    overflow = np.errstate(over="ignore", invalid="ignore")  # if it diverges, we say so ourselves
+    with overflow, _watching(progress, tasks.name_of(positions), steps) as watch:
+        model = learn(training, config, seed, steps, float(rate), watch, check)
     model.held_out = held_out
-    for doubt in _doubts(model, float(learning_rate)):
-        warnings.warn(doubt, stacklevel=2)
+    first, last = model.losses[0], model.losses[-1]
+    if not last < 2 * first:
+        advice = f"try a learning rate below {float(rate):g}"
+        warn(
+            f"training diverged: the loss went from {first:.3g} to {last:.3g}; {advice}",
+            stacklevel=2,
+        )
     return model
 
 
-def _doubts(model: CharacterModel, rate: float) -> Iterator[str]:
-    """Signs that training ran to its end and still failed."""
-    first, last = model.losses[0], model.losses[-1]
-    if not last < 2 * first:
-        yield (
-            f"training diverged: the loss went from {first:.3g} to {last:.3g}; "
-            f"try a learning rate below {rate:g}"
-        )
-    scheme = model.encoder.blocks[0].attention.positions
-    # At the first step, a parameter that is multiplied by zeros rightly has no gradient.
-    if isinstance(scheme, Checked) and scheme.without_gradient and len(model.losses) > 1:
-        yield (
-            f"{scheme.name} did not learn {', '.join(sorted(scheme.without_gradient))}: "
-            "its backward pass must add to each parameter's .grad"
-        )
+def configure(
+    task: str | Puzzle = "fill", positions: str | MakeScheme = "shaw", **options: Any
+) -> Config:
+    """The model for a task and a scheme. An option that is None keeps its default."""
+    schemes.find(positions)
+    is_puzzle = tasks.find(task).puzzle is not None
+    chosen: dict[str, Any] = dict(ON_PUZZLES if is_puzzle else ON_TEXT)
+    chosen |= {name: value for name, value in options.items() if value is not None}
+    for name in chosen.keys() & {*ON_TEXT, "max_distance", "reach"}:
+        chosen[name] = integer(name, chosen[name])
+    for name in ("max_distance", "reach"):
+        if chosen.get(name, 0) > MAX_DISTANCE:
+            raise ValueError(f"{name} must be at most {MAX_DISTANCE}, got {chosen[name]}")
+    if not isinstance(per_head := chosen.get("per_head", False), bool):
+        raise TypeError(f"per_head must be True or False, got {per_head!r}")
+
+    chosen.setdefault("feed_forward", chosen["width"] if is_puzzle else 4 * chosen["width"])
+    if positions == "t5":
+        chosen |= fitted_buckets(chosen.get("reach"), chosen["length"], causal=task != "fill")
+    return Config(positions, task=task, **chosen)
 
 
-def configure(task: str = "fill", **options: Any) -> Config:
-    """The model for a task. A puzzle's has one head, so that all that it does can be seen."""
-    return Config(task=task, **(ONE_HEAD if tasks.find(task).puzzle else {}) | options)
-
-
-def texts(task: str, text: str | Path | None) -> tuple[str, str]:
+def texts(config: Config, text: str | Path | None, least: int = 0) -> tuple[str, str]:
     """The text to train on, and the text to hold out."""
-    if not tasks.find(task).puzzle:
-        return tasks.split(standard_library_english() if text is None else tasks.given_text(text))
-    if text is not None:
-        raise ValueError(f"the puzzle {task} writes its own text, so it cannot be given one")
-    return "", ""
+    task = tasks.find(config.task)
+    if task.puzzle:
+        if text is not None:
+            raise ValueError(f"the puzzle {task.name} writes its own text; leave text out")
+        return "", ""
+    text = standard_library_english() if text is None else tasks.given_text(text)
+    return tasks.split(text, least or tasks.MIN_LENGTHS * config.length)
+
+
+def untrained(text: str, config: Config, rng: np.random.Generator) -> CharacterModel:
+    """A model with a token for each character of its puzzle, or each common one of the text."""
+    if puzzle := tasks.find(config.task).puzzle:
+        alphabet, characters = examples.survey(puzzle, config.length)
+        model = CharacterModel(alphabet, config, rng)
+        model.characters = characters
+        return model
+    commonest_first = "".join(c for c, _ in Counter(text).most_common(MAX_ALPHABET))
+    return CharacterModel(commonest_first, config, rng)
 
 
 def learn(
@@ -136,16 +182,37 @@ def learn(
     seed: int,
     steps: int,
     rate: float,
-    label: str | None = None,
+    watch: Watch | None = None,
     check: bool = False,
 ) -> CharacterModel:
     """Train a new model on all of a normalised text, or on a puzzle."""
     rng = np.random.default_rng(seed)
-    commonest_first = "".join(c for c, _ in Counter(text).most_common(MAX_ALPHABET))
-    model = CharacterModel(commonest_first or puzzles.ALPHABET, config, rng)
-    # Only now, since a class may make a table for all its layers when it is first called.
-    for fault in rehearse(config) if check else ():
-        warnings.warn(fault, stacklevel=3)
-    batches = tasks.batches(model.encode(text), rng, config.task)
-    model.losses = fit(model, batches, steps, rate, rng, label)
+    model = untrained(text, config, rng)
+    if check:  # only now, since a class may make a table for all its layers when first called
+        rehearse(config)
+
+    def after_step(losses: list[float]) -> None:
+        model.losses = losses
+        if watch:
+            watch(model)
+
+    fit(model, model.batches(text, rng), steps, rate, rng, after_step)
     return model
+
+
+@contextmanager
+def _watching(progress: bool | Watch, label: str, steps: int) -> Iterator[Watch | None]:
+    """What to call after each step: the caller's function, one that moves a bar, or nothing."""
+    if callable(progress):
+        yield progress
+    elif not progress:
+        yield None
+    else:
+        from tqdm.auto import tqdm  # only here, since it cannot start its thread in a browser
+
+        def advance(model: CharacterModel) -> None:
+            bar.set_postfix_str(f"loss {model.losses[-1]:.2f}", refresh=False)
+            bar.update()
+
+        with tqdm(desc=label, total=steps, unit="step") as bar:
+            yield advance

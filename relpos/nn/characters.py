@@ -1,28 +1,31 @@
 """The character model: a small Transformer that gives an answer at each place of a text."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 from numpy.random import Generator
+from threadpoolctl import threadpool_limits
 
 from ..arguments import Array, integer
 from ..attention.records import Cache
-from . import schemes
+from . import examples, schemes, tasks
 from .config import Config
 from .encoder import Encoder
+from .examples import NO_ANSWER, Batch, Example, Saved
 from .layers import Embedding, Linear, cross_entropy
 from .multihead import Trace
-from .parameter import parameters
-from .schemes.checked import name_of
+from .parameter import Parameter, parameters
 from .schemes.interface import MakeScheme
-from .tasks import BATCH, HIDDEN, LENGTH, NO_ANSWER, TASKS, Batch, Task, exam, given_text, normalise
+from .tasks import BATCH, HIDDEN, LENGTH, Task, given_text, name_of, normalise
 
 LONGEST = 4096  # characters at a time, where positions need an array with a number for each pair
+MOST_PAIRS = 8 * LONGEST**2  # for all heads and layers, when their weights are kept
 Text = str | Path | None
 Positions = str | MakeScheme | None
 
@@ -40,7 +43,13 @@ class CharacterModel:
 
     @property
     def task(self) -> Task:
-        return TASKS[self.config.task]
+        return tasks.find(self.config.task)
+
+    @cached_property
+    def characters(self) -> str:
+        """For a puzzle: those that its texts may have."""
+        assert self.task.puzzle
+        return examples.survey(self.task.puzzle, self.config.length).characters
 
     def __call__(
         self, tokens: Array, asked: Array, rng: Generator | None = None, trace: Trace | None = None
@@ -77,19 +86,40 @@ class CharacterModel:
         """Return the accuracy and the loss on any number of sequences."""
         asked, size = answers != NO_ANSWER, max(1, BATCH * LENGTH // tokens.shape[1])
         parts = [slice(start, start + size) for start in range(0, len(tokens), size)]
-        logits = np.concatenate([self(tokens[part], asked[part])[0] for part in parts])
+        with threadpool_limits(1, "blas"):  # for the same reason as in training
+            logits = np.concatenate([self(tokens[part], asked[part])[0] for part in parts])
         right = (logits.argmax(axis=1) == answers[asked]) & (answers[asked] != self.unknown)
         return float(right.mean()), float(cross_entropy(logits, answers[asked])[0])
 
-    def exam(self, length: int | None = None, text: Text = None) -> Batch:
-        """Sequences that it was not trained on, with their answers."""
-        length = self.task.length if length is None else integer("length", length, least=1)
-        if self.task.puzzle and text is not None:
-            raise ValueError(f"the puzzle {self.config.task} writes its own text; leave text out")
-        if not self.task.puzzle and text is None and not self.held_out:
-            raise ValueError("a loaded model has no held-out text; give some as text=")
-        tokens = self.encode(self.held_out if text is None else given_text(text))
-        return exam(tokens, length, self.config.task)
+    def batches(self, text: str, rng: Generator) -> Iterator[Batch]:
+        """Yield batches for ever: new puzzles, or random stretches of `text`."""
+        task, length, tokens = self.task, self.config.length, self.encode(text)
+        while True:
+            if task.puzzle:
+                questions, answers = examples.pose(task.puzzle, self.alphabet, BATCH, length, rng)
+            else:
+                questions, answers = tasks.random_stretches(task, tokens, length, rng)
+            if (answers != NO_ANSWER).any():  # with no answer there is no loss
+                yield questions, answers
+
+    def exam(self, length: int | None = None, text: Text = None, seed: int = 0) -> Batch:
+        """Sequences that it was not trained on, with their answers. Every model gets the same."""
+        task, length, rng = self.task, self._length(length), np.random.default_rng(seed)
+        if task.puzzle:
+            if text is not None:
+                raise ValueError(f"the puzzle {task.name} writes its own text; leave text out")
+            if isinstance(task.puzzle, Saved):
+                raise task.puzzle.missing()
+            count = tasks.MAX_TESTED // length
+            questions, answers = examples.pose(task.puzzle, self.alphabet, count, length, rng)
+        else:
+            if text is None and not self.held_out:
+                raise ValueError("a loaded model has no held-out text; give some as text=")
+            tokens = self.encode(self.held_out if text is None else given_text(text))
+            questions, answers = tasks.even_stretches(task, tokens, length, rng)
+        if (answers == NO_ANSWER).all():
+            raise ValueError(f"too little text to test at length {length}: no place has an answer")
+        return questions, answers
 
     def accuracy(
         self,
@@ -102,8 +132,8 @@ class CharacterModel:
         """The share of answers that it gets right, reading `length` characters at a time.
 
         By default that is the length of training, and the text is the tenth that was held out.
-        For this measurement only, `positions` swaps in another scheme, if neither learns
-        anything, and `window` hides the keys that are that many places away or more.
+        For this measurement only, `positions` swaps in another scheme that has the same
+        parameters, and `window` hides the keys that are that many places away or more.
         """
         return self.changed(positions, window).evaluate(*self.exam(length, text))[0]
 
@@ -120,7 +150,7 @@ class CharacterModel:
 
     def can_read(self, length: int) -> bool:
         """A table of absolute positions ends at the length of training."""
-        return self.config.positions != "learned" or length <= self.task.length
+        return self.config.positions != "learned" or length <= self.config.length
 
     def changed(self, positions: Positions = None, window: int | None = None) -> Self:
         """A model with the same parameters, in which positions enter differently."""
@@ -132,20 +162,22 @@ class CharacterModel:
         if model.config is self.config:
             return self
         model.encoder = self.encoder.with_positions(model.config, keep=positions is None)
-        for either in (self, model) if positions is not None else ():
-            if any("positions." in name for name in parameters(either)):
-                raise ValueError(
-                    "positions= swaps only schemes that learn nothing, such as rope and "
-                    f"clipped-rope, but {name_of(either.config.positions)} has parameters"
-                )
+        ours, theirs = parameters(self), parameters(model)
+        if _shapes(ours) != _shapes(theirs):
+            raise ValueError(
+                "positions= swaps only schemes with the same parameters, such as rope and "
+                f"clipped-rope, but {name_of(self.config.positions)} and "
+                f"{name_of(model.config.positions)} learn different ones"
+            )
+        for name, parameter in theirs.items():
+            parameter.value = ours[name].value
         return model
 
-    def example(self, length: int | None = None, seed: int = 0) -> tuple[str, str]:
+    def example(self, length: int | None = None, seed: int = 0) -> Example:
         """A new text of its puzzle, and the right answers, with a space where there is none."""
         if not self.task.puzzle:
-            raise ValueError(f"example is for puzzles; the task {self.config.task} reads a text")
-        length = self.task.length if length is None else integer("length", length, least=1)
-        return self.task.puzzle.example(length, np.random.default_rng(seed))
+            raise ValueError(f"example is for puzzles; the task {self.task.name} reads a text")
+        return examples.write(self.task.puzzle, self._length(length), np.random.default_rng(seed))
 
     def predict(self, text: str) -> str:
         """The model's answer at each character of `text`, also where the task has none."""
@@ -157,7 +189,7 @@ class CharacterModel:
     def fill(self, text: str, hidden: str = "_") -> str:
         """Return `text` with the model's guess in place of each `hidden` character."""
         if self.config.task != "fill":
-            raise ValueError(f"this model's task is {self.config.task}; call predict, not fill")
+            raise ValueError(f"this model's task is {self.task.name}; call predict, not fill")
         tokens, filled = self._read(text, hidden), np.array(self.tokens(text))
         guesses = self(tokens, tokens == HIDDEN)[0].argmax(axis=1)
         filled[tokens[0] == HIDDEN] = list(self.decode(guesses))
@@ -169,14 +201,26 @@ class CharacterModel:
         In the task "fill", the character `hidden` stands for one that the model is to fill in.
         """
         tokens = self._read(text, hidden if self.config.task == "fill" else None)
+        heads = self.config.layers * self.config.heads
+        if tokens.size > (most := min(LONGEST, math.isqrt(MOST_PAIRS // heads))):
+            raise ValueError(
+                f"attention keeps a weight for each pair of places, so this model's limit is "
+                f"{most:,} characters; got {tokens.size:,}. Give it a part of the text"
+            )
         terms = getattr(self.encoder.blocks[0].attention.positions, "terms", None)
         if isinstance(name := self.config.positions, str):  # the explorer shows these words
             terms = terms or {"note": f"{schemes.SCHEMES[name].summary}."}
         return [replace(call.cache(), terms=terms) for call in self.trace(tokens)]
 
     def tokens(self, text: str) -> list[str]:
-        """Name each position that the model sees. A last space matters to what comes next."""
-        return list(normalise(text) if self.config.task == "next" else normalise(text).strip())
+        """Name each position that the model sees."""
+        if callable(self.config.task):  # a user's puzzle is taken as it is
+            if not isinstance(text, str):
+                raise TypeError(f"text must be a str, got {type(text).__name__}")
+            return list(text)
+        if self.config.task == "next":  # a last space matters to what comes next
+            return list(normalise(text))
+        return list(normalise(text).strip())
 
     def encode(self, text: str) -> Array:
         token_of = {character: token for token, character in enumerate(self.alphabet)}
@@ -193,10 +237,15 @@ class CharacterModel:
             raise ValueError("the text is empty")
         if hidden and (len(hidden) > 1 or hidden != hidden.lower()):  # it would match nothing
             raise ValueError(f"hidden must be one character, and not a capital; got {hidden!r}")
-        puzzle = self.task.puzzle
-        if puzzle and (strange := [c for c in characters if c not in puzzle.characters]):
-            raise ValueError(f"this puzzle has only {puzzle.characters}; got {strange[0]!r}")
+        if self.task.puzzle and (strange := [c for c in characters if c not in self.characters]):
+            raise ValueError(f"this puzzle has only {self.characters!r}; got {strange[0]!r}")
         return np.where([c == hidden for c in characters], HIDDEN, self.encode(text))[None]
+
+    def _length(self, length: int | None) -> int:
+        length = self.config.length if length is None else integer("length", length, least=1)
+        if length > tasks.MAX_TESTED:
+            raise ValueError(f"length must be at most {tasks.MAX_TESTED:,}, got {length:,}")
+        return length
 
     def check_length(self, n: int) -> None:
         if n > LONGEST and (self.config.window or schemes.find(self.config.positions).per_pair):
@@ -205,3 +254,7 @@ class CharacterModel:
                 f"{cause} needs a number for each pair of places, so the limit is {LONGEST:,} "
                 f"characters at a time; got {n:,}"
             )
+
+
+def _shapes(found: dict[str, Parameter]) -> dict[str, tuple[int, ...]]:
+    return {name: parameter.value.shape for name, parameter in found.items()}

@@ -27,7 +27,7 @@ class Linear:
 
         def backward(d_out: Array) -> Array:
             self.weight.grad += flat(x).T @ flat(d_out)
-            self.bias.grad += flat(d_out).sum(axis=0)
+            self.bias.grad += sum_over_tokens(d_out)
             d_x: Array = flat(d_out) @ self.weight.value.T  # (tokens, d_in)
             return d_x.reshape(x.shape)
 
@@ -45,7 +45,10 @@ class Embedding:
         out = self.scale * self.weight.value[tokens]  # (batch, n, width)
 
         def backward(d_out: Array) -> None:
-            np.add.at(self.weight.grad, tokens, self.scale * d_out)  # a token may occur many times
+            # A token may occur many times, and its row gets the sum over those places.
+            rows = np.unique(tokens)
+            occurs = (rows[:, None] == tokens.ravel()).astype(d_out.dtype)  # (rows, places)
+            self.weight.grad[rows] += self.scale * (occurs @ flat(d_out))
 
         return out, backward
 
@@ -67,16 +70,19 @@ class LayerNorm:
 
     def __call__(self, x: Array) -> tuple[Array, Backward]:
         centred = x - mean(x)
-        deviation = np.sqrt(mean(centred**2) + 1e-5)
+        deviation = np.sqrt(mean(centred * centred) + 1e-5)
         normal = centred / deviation
-        out = self.gain.value * normal + self.bias.value
+        out = self.gain.value * normal
+        out += self.bias.value
 
         def backward(d_out: Array) -> Array:
-            self.gain.grad += flat(d_out * normal).sum(axis=0)
-            self.bias.grad += flat(d_out).sum(axis=0)
+            self.gain.grad += sum_over_tokens(d_out * normal)
+            self.bias.grad += sum_over_tokens(d_out)
             d_normal = d_out * self.gain.value
             # Shifting x changes nothing, and nor does stretching it: take those two parts away.
-            d_x: Array = (d_normal - mean(d_normal) - normal * mean(d_normal * normal)) / deviation
+            d_x: Array = d_normal - mean(d_normal)
+            d_x -= normal * mean(d_normal * normal)
+            d_x /= deviation
             return d_x
 
         return out, backward
@@ -89,10 +95,13 @@ class FeedForward:
     def __call__(self, x: Array) -> tuple[Array, Backward]:
         inner, up_backward = self.up(x)
         active = inner.real > 0  # ReLU; `real` lets the complex step check it
-        out, down_backward = self.down(inner * active)
+        inner *= active
+        out, down_backward = self.down(inner)
 
         def backward(d_out: Array) -> Array:
-            return up_backward(down_backward(d_out) * active)
+            d_inner = down_backward(d_out)
+            d_inner *= active
+            return up_backward(d_inner)
 
         return out, backward
 
@@ -129,7 +138,17 @@ def flat(x: Array) -> Array:
     return x.reshape(-1, x.shape[-1])
 
 
+# NumPy sums along an axis several times more slowly than it multiplies by a vector of ones.
+
+
 def mean(x: Array) -> Array:
     """The mean of each token's vector, ``(..., 1)``."""
-    means: Array = x.mean(axis=-1, keepdims=True)
-    return means
+    width = x.shape[-1]
+    sums: Array = flat(x) @ np.ones(width, x.dtype)
+    return sums.reshape(*x.shape[:-1], 1) / width
+
+
+def sum_over_tokens(x: Array) -> Array:
+    """``(..., d)`` to ``(d,)``."""
+    sums: Array = np.ones(len(flat(x)), x.dtype) @ flat(x)
+    return sums

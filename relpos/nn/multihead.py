@@ -1,5 +1,6 @@
 """Multi-head attention: four projections and a position scheme around `relpos.forward`."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -107,7 +108,7 @@ class Call(NamedTuple):
 
     def cache(self) -> Cache:
         """Repeat the call by the method that keeps its scores and weights."""
-        _, cache = api.forward(**self.arguments, method="vectorised")
+        _, cache = api.forward(**self.arguments, method="vectorised", max_bytes=math.inf)
         assert isinstance(cache, Cache)
         return cache
 

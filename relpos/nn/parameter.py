@@ -1,6 +1,6 @@
 """Learned arrays, and how to find all of a model's."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
@@ -22,7 +22,20 @@ class Parameter:
         self.grad = np.zeros_like(self.value)
 
 
-def parameters(model: object) -> dict[str, Parameter]:
+def contents(part: object) -> Iterable[tuple[Any, object]]:
+    """What an object holds, by name."""
+    if isinstance(part, list | tuple):
+        return enumerate(part)
+    if isinstance(part, dict):
+        return part.items()
+    if hasattr(part, "__dict__") and not isinstance(part, ModuleType):
+        return vars(part).items()
+    return ()
+
+
+def parameters(
+    model: object, contents: Callable[[object], Iterable[tuple[Any, object]]] = contents
+) -> dict[str, Parameter]:
     """Every parameter inside `model`, once, by its path, such as ``"blocks.0.norm.gain"``."""
     found, seen = {}, set()
 
@@ -32,7 +45,7 @@ def parameters(model: object) -> dict[str, Parameter]:
         seen.add(id(part))
         if isinstance(part, Parameter):
             found[".".join(path)] = part
-        for name, inner in _contents(part):
+        for name, inner in contents(part):
             visit(inner, (*path, str(name)))
 
     visit(model, ())
@@ -48,13 +61,3 @@ def restored(kept: Sequence[Parameter]) -> Iterator[None]:
     finally:
         for parameter, (value, grad) in zip(kept, before, strict=True):
             parameter.value, parameter.grad = value, grad
-
-
-def _contents(part: object) -> Iterable[tuple[Any, object]]:
-    if isinstance(part, list | tuple):
-        return enumerate(part)
-    if isinstance(part, dict):
-        return part.items()
-    if hasattr(part, "__dict__") and not isinstance(part, ModuleType):
-        return vars(part).items()
-    return ()

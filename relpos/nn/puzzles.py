@@ -1,66 +1,83 @@
 """Five puzzles that one causal head can solve, if its positions allow it.
 
-The tokens are letters and digits, so a puzzle is a text like any other.
+A puzzle is a function ``(n, rng) -> text, answers``. It writes a random text of n characters, and
+an answer under each, with a space where there is none. Yours can be used wherever these can.
+Here each has its rule in a second function, so that a text which you type can be answered too.
 """
-
-from collections.abc import Callable
-from typing import NamedTuple
 
 from numpy.random import Generator
 
 LETTERS, DIGITS = "abcdefgh", "0123456789"
-ALPHABET = LETTERS + DIGITS
-
-
-class Puzzle(NamedTuple):
-    write: Callable[[int, Generator], str]  # a random text of n characters
-    answer: Callable[[str, int], str]  # at place i of a text; a space if there is none
-    characters: str = LETTERS  # all that `write` uses
-
-    def example(self, length: int, rng: Generator) -> tuple[str, str]:
-        text = self.write(length, rng)
-        return text, "".join(self.answer(text, i) for i in range(length))
 
 
 def letters(n: int, rng: Generator) -> str:
-    return "".join(LETTERS[i] for i in rng.integers(len(LETTERS), size=n))
+    return "".join([LETTERS[i] for i in rng.integers(len(LETTERS), size=n).tolist()])
 
 
-def letters_and_digits(n: int, rng: Generator) -> str:
-    """About one character in three is a digit from 1 to 5."""
-    draws = zip(letters(n, rng), rng.integers(1, 6, size=n), rng.random(n), strict=True)
-    return "".join(str(digit) if chance < 1 / 3 else letter for letter, digit, chance in draws)
+def three_back(n: int, rng: Generator) -> tuple[str, str]:
+    """One offset, whatever the query."""
+    text = letters(n, rng)
+    return text, solve_three_back(text)
 
 
-def letters_and_one_digit(n: int, rng: Generator) -> str:
-    """The digit is in the first half."""
+def solve_three_back(text: str) -> str:
+    return ("   " + text)[: len(text)]
+
+
+def told_where(n: int, rng: Generator) -> tuple[str, str]:
+    """The query picks an offset. One character in three is a digit."""
+    bag = 5 * LETTERS + 4 * "12345"
+    text = "".join([bag[i] for i in rng.integers(len(bag), size=n).tolist()])
+    return text, solve_told_where(text)
+
+
+def solve_told_where(text: str) -> str:
+    answers = [" "] * len(text)
+    for i, character in enumerate(text):
+        if character in DIGITS and int(character) <= i:
+            answers[i] = text[i - int(character)]
+    return "".join(answers)
+
+
+def how_far(n: int, rng: Generator) -> tuple[str, str]:
+    """The answer is an offset."""
+    text = letters(n, rng)
+    return text, solve_how_far(text)
+
+
+def solve_how_far(text: str) -> str:
+    answers = [" "] * len(text)
+    for i, letter in enumerate(text):
+        last_copy = text.rfind(letter, max(i - 7, 0), i)
+        if last_copy >= 0:
+            answers[i] = str(i - last_copy)
+    return "".join(answers)
+
+
+def needle(n: int, rng: Generator) -> tuple[str, str]:
+    """The key may be any distance away."""
     text, at = letters(n, rng), rng.integers(max(n // 2, 1))
-    return text[:at] + str(rng.integers(10)) + text[at + 1 :]
+    text = text[:at] + str(rng.integers(10)) + text[at + 1 :]
+    return text, solve_needle(text)
 
 
-def three_back(text: str, i: int) -> str:
-    return text[i - 3] if i >= 3 else " "
+def solve_needle(text: str) -> str:
+    """A text that you type has an answer only if its first half has exactly one digit."""
+    digits = [i for i, character in enumerate(text) if character in DIGITS]
+    if len(digits) != 1 or digits[0] >= len(text) / 2:
+        return " " * len(text)
+    return _in_the_second_half(text, text[digits[0]])
 
 
-def told_where(text: str, i: int) -> str:
-    return text[i - int(text[i])] if text[i] in DIGITS and int(text[i]) <= i else " "
+def first(n: int, rng: Generator) -> tuple[str, str]:
+    """The key is known by its absolute position."""
+    text = letters(n, rng)
+    return text, solve_first(text)
 
 
-def how_far(text: str, i: int) -> str:
-    last_copy = text.rfind(text[i], 0, i)
-    return str(i - last_copy) if last_copy >= 0 and i - last_copy < 8 else " "
+def solve_first(text: str) -> str:
+    return _in_the_second_half(text, text[0])
 
 
-def needle(text: str, i: int) -> str:
-    return text.strip(LETTERS) if i >= len(text) / 2 else " "
-
-
-def first(text: str, i: int) -> str:
-    return text[0] if i >= len(text) / 2 else " "
-
-
-THREE_BACK = Puzzle(letters, three_back)  # one offset, whatever the query
-TOLD_WHERE = Puzzle(letters_and_digits, told_where, LETTERS + "12345")  # the query picks an offset
-HOW_FAR = Puzzle(letters, how_far)  # the answer is an offset
-NEEDLE = Puzzle(letters_and_one_digit, needle, ALPHABET)  # the key may be any distance away
-FIRST = Puzzle(letters, first)  # the key is known by its absolute position
+def _in_the_second_half(text: str, answer: str) -> str:
+    return (answer * (len(text) // 2)).rjust(len(text))

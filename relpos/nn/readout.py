@@ -14,10 +14,17 @@ from .multihead import Call
 from .schemes.interface import NoPositions
 from .schemes.shaw import Shaw
 
+SAMPLE = 4096  # characters over which the measures are averaged
+
 
 def describe(model: CharacterModel) -> list[dict[str, Array]]:
-    """For each layer of a model just trained: what it stores, and what it does on held-out text."""
-    return [_describe_layer(call) for call in model.trace(model.exam()[0][:128])]
+    """For each layer: what it stores, and what it does on held-out text or new puzzles."""
+    count = max(SAMPLE // model.config.length, 1)
+    if model.task.puzzle:
+        tokens = np.array([model.encode(model.example(seed=seed)[0]) for seed in range(count)])
+    else:
+        tokens = model.exam()[0][:count]
+    return [_describe_layer(call) for call in model.trace(tokens)]
 
 
 def _describe_layer(call: Call) -> dict[str, Array]:

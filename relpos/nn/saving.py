@@ -3,7 +3,6 @@
 import json
 import re
 import zipfile
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +11,13 @@ import numpy as np
 from ..arguments import Array
 from ..files import replacing
 from .characters import CharacterModel
-from .config import Config
+from .config import Config, upgraded
+from .examples import Saved
 from .parameter import parameters
-from .schemes.checked import name_of
+from .tasks import name_of
 
-FORMAT, VERSION = "relpos-model", 3
+FORMAT, VERSION = "relpos-model", 4
+EXAMPLES = 32  # of a user's puzzle, so that the loaded model can be drawn
 RENAMED_SINCE_VERSION_1 = {
     r"attention\.(a_k|a_v)$": r"attention.positions.tables.\1",
     r"attention\.t5$": "attention.positions.table",
@@ -38,8 +39,14 @@ def save(model: CharacterModel, path: str | Path) -> None:
         "format": FORMAT,
         "version": VERSION,
         "alphabet": model.alphabet,
-        "config": asdict(model.config),
+        "config": vars(model.config) | {"task": model.task.name},
     }
+    if callable(model.config.task):
+        header["puzzle"] = {
+            "answer": model.task.answer,
+            "characters": model.characters,
+            "examples": [model.example(seed=seed) for seed in range(EXAMPLES)],
+        }
     arrays = {name: parameter.value for name, parameter in parameters(model).items()}
     if name := _first_not_finite(arrays):
         raise ValueError(f"the model could not be loaded again: {name} holds NaN or infinity")
@@ -54,13 +61,13 @@ def load(path: str | Path) -> CharacterModel:
     positions, and ``fill(text)`` or ``predict(text)`` gives its answers.
     """
     header, arrays = _read(path)
-    if header["version"] not in (1, 2, VERSION):
+    if header["version"] not in range(1, VERSION + 1):
         raise ValueError(f"{path} has format version {header['version']}; it needs a newer relpos")
     try:
         config = header["config"]  # before version 3 it names no task, and the default is right
         if header["version"] == 1:
             config, arrays = _from_version_1(config, arrays)
-        model = CharacterModel(header["alphabet"], Config(**config), np.random.default_rng(0))
+        model = _untrained(header["alphabet"], upgraded(config), header.get("puzzle"))
     except (KeyError, TypeError, ValueError, MemoryError) as error:
         raise ValueError(f"{path} is damaged: its header is wrong ({error})") from None
 
@@ -71,6 +78,17 @@ def load(path: str | Path) -> CharacterModel:
         if _first_not_finite({name: array}):
             raise ValueError(f"{path} is damaged: {name} holds NaN or infinity")
         parameter.value[...] = array
+    return model
+
+
+def _untrained(
+    alphabet: str, config: dict[str, Any], puzzle: dict[str, Any] | None
+) -> CharacterModel:
+    if puzzle:
+        config = config | {"task": Saved(config["task"], puzzle["answer"], puzzle["examples"])}
+    model = CharacterModel(alphabet, Config(**config), np.random.default_rng(0))
+    if puzzle:
+        model.characters = puzzle["characters"]
     return model
 
 

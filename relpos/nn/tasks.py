@@ -1,10 +1,11 @@
 """What the character model can be asked. A task turns text into tokens, and an answer for each."""
 
+import inspect
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,96 +15,113 @@ from numpy.random import Generator
 from ..arguments import Array
 from ..text import read_text
 from . import puzzles
+from .examples import NO_ANSWER, Batch, Puzzle, Saved
 
 LENGTH, BATCH = 32, 32
 SHARE_HIDDEN = 0.15
-MIN_CHARACTERS = 20 * LENGTH
+MIN_LENGTHS = 20  # a text must be this many times as long as the sequences of training
 MAX_TESTED = 2**15  # characters
-HIDDEN = NO_ANSWER = -1  # as a token, this picks the embedding's last row
-Batch = tuple[Array, Array]  # tokens and answers, both (batch, n)
+HIDDEN = -1  # as a token, this picks the embedding's last row
 
 
 class Task(NamedTuple):
+    name: str
     answer: str  # what is asked for at each place, in words
-    steps: int
-    learning_rate: float
-    puzzle: puzzles.Puzzle | None = None  # without one, the task reads a text
-
-    @property
-    def length(self) -> int:
-        """Of the sequences in training."""
-        return 16 if self.puzzle else LENGTH
+    puzzle: Puzzle | None = None  # without one, the task reads a text
+    solve: Callable[[str], str] | None = None  # a built-in puzzle's answers to any text
+    steps: int = 600
+    learning_rate: float = 0.01
 
 
-TASKS = {
-    "fill": Task("the character hidden behind each _", 1200, 0.01),
-    "next": Task("the next character", 800, 0.01),
-    "three-back": Task("the letter three places back", 600, 0.01, puzzles.THREE_BACK),
-    "told-where": Task("at a digit, the character that far back", 600, 0.01, puzzles.TOLD_WHERE),
-    "how-far": Task("how far back this letter's last copy is", 1200, 0.005, puzzles.HOW_FAR),
-    "needle": Task("in the second half, the first half's one digit", 600, 0.01, puzzles.NEEDLE),
-    "first": Task("in the second half, the first letter", 600, 0.01, puzzles.FIRST),
-}
+BUILT_IN = [
+    Task("fill", "the character hidden behind each _", steps=1200),
+    Task("next", "the next character", steps=800),
+    Task(
+        "three-back", "the letter three places back", puzzles.three_back, puzzles.solve_three_back
+    ),
+    Task(
+        "told-where",
+        "at a digit, the character that far back",
+        puzzles.told_where,
+        puzzles.solve_told_where,
+    ),
+    Task(
+        "how-far",
+        "how far back this letter's last copy is",
+        puzzles.how_far,
+        puzzles.solve_how_far,
+        steps=1200,
+        learning_rate=0.005,
+    ),
+    Task(
+        "needle",
+        "in the second half, the first half's one digit",
+        puzzles.needle,
+        puzzles.solve_needle,
+    ),
+    Task("first", "in the second half, the first letter", puzzles.first, puzzles.solve_first),
+]
+TASKS = {task.name: task for task in BUILT_IN}
 
 
-def find(task: str) -> Task:
+def find(task: str | Puzzle) -> Task:
+    """Look up a name, or describe a user's own puzzle by its name and its docstring."""
+    if isinstance(task, Saved):
+        return Task(task.name, task.answer, task)
+    if callable(task):
+        name = name_of(task)
+        docstring = inspect.getdoc(task) if inspect.isroutine(task) else None
+        answer = docstring.splitlines()[0].rstrip(".") if docstring else f"the puzzle {name}"
+        return Task(name, answer, task)
     if not isinstance(task, str) or task not in TASKS:
-        raise ValueError(f"task must be one of {', '.join(TASKS)}; got {task!r}")
+        raise ValueError(
+            f"task must be one of {', '.join(TASKS)}, or a puzzle: a function of (n, rng); "
+            f"got {task!r}"
+        )
     return TASKS[task]
 
 
-def batches(tokens: Array, rng: Generator, task: str = "fill") -> Iterator[Batch]:
-    """Yield batches for ever: new puzzles, or random stretches of a text's `tokens`."""
-    while True:
-        if puzzle := TASKS[task].puzzle:
-            yield _pose(puzzle, BATCH, TASKS[task].length, rng)
-        else:
-            last_start = len(tokens) - LENGTH - (task == "next")
-            starts = rng.integers(last_start + 1, size=(BATCH, 1))
-            yield _ask(task, tokens, starts + np.arange(LENGTH), rng)
+def name_of(given: object) -> str:
+    """What to call a task or a scheme."""
+    if isinstance(given, partial):
+        keywords = [f"{name}={value!r}" for name, value in given.keywords.items()]
+        return f"{name_of(given.func)}({', '.join([*map(repr, given.args), *keywords])})"
+    return given if isinstance(given, str) else getattr(given, "__name__", repr(given))
 
 
-def exam(tokens: Array, length: int, task: str = "fill", seed: int = 0) -> Batch:
-    """The sequences on which a model is measured. Every model gets the same ones."""
-    puzzle = TASKS[task].puzzle
-    available = MAX_TESTED if puzzle else min(len(tokens) - (task == "next"), MAX_TESTED)
-    if (count := available // length) < 1:
+def random_stretches(task: Task, tokens: Array, length: int, rng: Generator) -> Batch:
+    """A batch to train on, from a text's `tokens`."""
+    last_start = _readable(task, tokens) - length
+    starts = rng.integers(last_start + 1, size=(BATCH, 1))
+    return _ask(task, tokens, starts + np.arange(length), rng)
+
+
+def even_stretches(task: Task, tokens: Array, length: int, rng: Generator) -> Batch:
+    """An exam: the text cut into sequences, or an even sample of them if they are too many."""
+    readable = _readable(task, tokens)
+    if readable < length:
         raise ValueError(
-            f"too little text to test at length {length}: there are {max(available, 0):,} "
-            f"characters, and at most {MAX_TESTED:,} are used"
+            f"too little text to test at length {length:,}: there are {len(tokens):,} characters"
         )
-    if puzzle:
-        questions, answers = map(np.copy, _pose_once(puzzle, count, length, seed))
-    else:
-        places = np.arange(count * length).reshape(count, length)
-        questions, answers = _ask(task, tokens, places, np.random.default_rng(seed))
-    if (answers == NO_ANSWER).all():
-        raise ValueError(f"too little text to test at length {length}: no place has an answer")
-    return questions, answers
+    sequences = readable // length
+    chosen = np.linspace(0, sequences - 1, min(sequences, MAX_TESTED // length)).round()
+    starts = length * chosen.astype(int)[:, None]
+    return _ask(task, tokens, starts + np.arange(length), rng)
 
 
-def baseline(answers: Array, task: str) -> float:
+def baseline(answers: Array, task: str | Puzzle) -> float:
     """The accuracy of always giving the commonest answer. In a text, that is token 0."""
     counts = np.bincount(answers[answers != NO_ANSWER])
-    return float((counts.max() if TASKS[task].puzzle else counts[0]) / counts.sum())
+    return float((counts.max() if find(task).puzzle else counts[0]) / counts.sum())
 
 
-def _pose(puzzle: puzzles.Puzzle, count: int, length: int, rng: Generator) -> Batch:
-    texts, answers = zip(*(puzzle.example(length, rng) for _ in range(count)), strict=True)
-    token = puzzles.ALPHABET.find  # it gives -1 for a space, which is NO_ANSWER
-    return (
-        np.array([list(map(token, text)) for text in texts]),
-        np.array([list(map(token, answer)) for answer in answers]),
-    )
+def _readable(task: Task, tokens: Array) -> int:
+    """The last character has no next one."""
+    return len(tokens) - 1 if task.name == "next" else len(tokens)
 
 
-@lru_cache(16)  # writing an exam takes as long as sitting it
-def _pose_once(puzzle: puzzles.Puzzle, count: int, length: int, seed: int) -> Batch:
-    return _pose(puzzle, count, length, np.random.default_rng(seed))
-
-
-def _ask(task: str, tokens: Array, places: Array, rng: Generator) -> Batch:
-    if task == "next":
+def _ask(task: Task, tokens: Array, places: Array, rng: Generator) -> Batch:
+    if task.name == "next":
         return tokens[places], tokens[places + 1]
     hide = rng.random(places.shape) < SHARE_HIDDEN
     return np.where(hide, HIDDEN, tokens[places]), np.where(hide, tokens[places], NO_ANSWER)
@@ -113,7 +131,7 @@ def given_text(text: str | os.PathLike[str]) -> str:
     """The text itself, or that of the file at a `Path`. A file's name as a str is a mistake."""
     if isinstance(text, os.PathLike):
         return read_text(Path(text))
-    if isinstance(text, str) and len(text) < MIN_CHARACTERS and os.path.isfile(text):
+    if isinstance(text, str) and len(text) < 1000 and os.path.isfile(text):
         raise ValueError(f"a str is the text itself; to read that file, pass Path({text!r})")
     return text
 
@@ -125,12 +143,13 @@ def normalise(text: str) -> str:
     return re.sub(r"\s+", " ", unicodedata.normalize("NFC", text.lower()))
 
 
-def split(text: str) -> tuple[str, str]:
-    """Hold out the last tenth of the text."""
-    text = normalise(text).strip()
-    if len(text) < MIN_CHARACTERS:
-        raise ValueError(
-            f"the text is too short: {len(text)} characters, and training needs {MIN_CHARACTERS}"
-        )
-    cut = len(text) * 9 // 10
-    return text[:cut], text[cut:]
+def split(text: str, least: int = 0) -> tuple[str, str]:
+    """Hold out the last tenth of the text, which must have at `least` so many characters."""
+    normal = normalise(text).strip()
+    if len(normal) < least:
+        count = f"{len(text):,} characters"
+        if len(normal) != len(text):
+            count += f" ({len(normal):,} without its extra spaces)"
+        raise ValueError(f"the text is too short: it has {count}, and this needs {least:,}")
+    cut = len(normal) * 9 // 10
+    return normal[:cut], normal[cut:]

@@ -3,12 +3,12 @@
 Its optimiser is Adam, with the paper's constants and a learning rate that warms up and then decays.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
-from tqdm.auto import tqdm
+from threadpoolctl import threadpool_limits
 
 from ..arguments import NotFinite
 from .parameter import Parameter, parameters
@@ -49,28 +49,31 @@ def fit(
     steps: int,
     peak_rate: float,
     rng: Generator,
-    label: str | None = None,
+    watch: Callable[[list[float]], object] | None = None,
 ) -> list[float]:
     """Take `steps` steps of Adam, and return each step's loss.
 
     ``model.loss(*batch, rng)`` returns the loss and a function that runs the backward pass.
-    `rng` is for dropout. With a `label`, it shows a progress bar.
+    `rng` is for dropout. After each step, `watch` is called with the losses so far.
     """
     adam = Adam(parameters(model).values(), peak_rate, steps)
     losses: list[float] = []
-    with tqdm(range(steps), label, unit="step", disable=label is None) as bar:
-        for _ in bar:
+    # Products this small gain little from a second thread. And if another program is using a
+    # core, the threads wait for each other, which makes a step several times slower.
+    with threadpool_limits(1, "blas"):
+        for step in range(1, steps + 1):
             try:
                 loss, backward = model.loss(*next(batches), rng)
                 backward()
             except NotFinite as error:
-                if not losses:  # nothing has been learned yet, so the rate is not the cause
+                if step == 1:  # nothing has been learned yet, so the rate is not the cause
                     raise
                 raise NotFinite(
-                    f"training diverged at step {len(losses) + 1} ({error}); "
+                    f"training diverged at step {step} ({error}); "
                     f"try a learning rate below {peak_rate:g}"
                 ) from None
             adam.step()
             losses.append(float(loss))
-            bar.set_postfix_str(f"loss {loss:.2f}", refresh=False)
+            if watch:
+                watch(losses)
     return losses

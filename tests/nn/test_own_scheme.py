@@ -82,9 +82,17 @@ class NaNGradient(ForgetsItsGradient):
         return super().__call__(query, key, causal)
 
 
-def test_a_parameter_that_never_gets_a_gradient_is_pointed_out():
-    with pytest.warns(UserWarning, match="ForgetsItsGradient did not learn table"):
-        nn.train(TEXT, ForgetsItsGradient, steps=2, progress=False)
+class UsesWhatItNeverReturned(scheme()):
+    def __init__(self, config, rng):
+        self.a_k, self.a_v = (nn.Parameter(np.zeros((3, config.d))) for _ in range(2))
+
+    def __call__(self, query, key, causal):
+        def backward(grads):
+            self.a_k.grad += grads.a_k
+            self.a_v.grad += grads.a_v
+            return grads.query, grads.key
+
+        return {"query": query, "key": key, "a_k": self.a_k.value}, backward
 
 
 @pytest.mark.parametrize(
@@ -94,11 +102,13 @@ def test_a_parameter_that_never_gets_a_gradient_is_pointed_out():
         (lambda config, rng: 3, "needs a method __call__"),
         (ForgetsToReturn, "ForgetsToReturn must return a dict .* it returned nothing"),
         (scheme(lambda query, key: {"table": key}), "Mine must return query and key.*'table'"),
-        (scheme(lambda query, key: {"query": query[0]}), r"Mine was given a query of shape \(32"),
+        (scheme(lambda query, key: {"query": query[0]}), r"Mine was given a query of shape \(3, 4"),
         (scheme(lambda query, key: {"bias": np.zeros((5, 5))}), "at length 32, .*Mine.*bias"),
         (scheme(lambda query, key: {"a_k": np.zeros((3, 5))}), "Mine.*a_k"),
         (scheme(backward=lambda grads: grads.query), "backward pass of .*Mine must return d_query"),
         (scheme(backward=lambda grads: (grads.query, grads.key[0])), r"Mine .* an array \(4, 32"),
+        (ForgetsItsGradient, "ForgetsItsGradient would never learn table"),
+        (UsesWhatItNeverReturned, "uses grads.a_v, which is None, .* did not return a_v"),
         (MakesItsTableLate, "made table too late"),
         (NaNGradient, "NaNGradient gave table a gradient with NaN"),
         (WrongGradient, r"gave table, of shape \(3, 16\), a gradient of shape \(16, 3\)"),
@@ -148,8 +158,16 @@ def projected(slip=None):
 
 @pytest.mark.parametrize("slip", ["matrix", "the query", "the key"])
 def test_a_wrong_gradient_is_named_before_training(slip):
-    with pytest.warns(UserWarning, match=f"Projected gives a wrong gradient for {slip}:"):
-        nn.train(positions=projected(slip), task="first", steps=1, progress=False)
+    options = {"positions": projected(slip), "task": "first", "steps": 1, "progress": False}
+    with pytest.raises(ValueError, match=f"Projected gives a wrong gradient for {slip}:"):
+        nn.train(**options)
+    assert len(nn.train(**options, check=False).losses) == 1
+
+
+def test_a_wrong_gradient_in_the_second_layer_alone_is_found():
+    made = iter([projected(), projected("the key")] * 2)
+    with pytest.raises(ValueError, match="wrong gradient for the key"):
+        nn.train(TEXT, lambda config, rng: next(made)(config, rng), steps=1, progress=False)
 
 
 @pytest.mark.filterwarnings("error")
@@ -174,12 +192,46 @@ def sharing(table, as_attribute):
     return Sharing
 
 
-def test_a_parameter_that_training_cannot_find_is_pointed_out():
+GLOBAL_TABLE = nn.Parameter(np.zeros((5, 16)))
+
+
+def add_to_the_global_table(gradient):
+    GLOBAL_TABLE.grad += gradient
+
+
+class InAGlobal(scheme()):
+    def __call__(self, query, key, causal):
+        def backward(grads):
+            add_to_the_global_table(grads.a_k)
+            return grads.query, grads.key
+
+        return {"query": query, "key": key, "a_k": GLOBAL_TABLE.value}, backward
+
+
+class InTheClass(scheme()):
     table = nn.Parameter(np.zeros((5, 16)))
-    with pytest.warns(
-        UserWarning, match=r"Parameter of shape \(5, 16\) .* keep it in an attribute"
-    ):
-        nn.train(TEXT, sharing(table, as_attribute=False), steps=1, progress=False)
+
+    def __call__(self, query, key, causal):
+        return {"query": query, "key": key, "a_k": self.table.value}, self.backward
+
+    def backward(self, grads):
+        self.table.grad += grads.a_k
+        return grads.query, grads.key
+
+
+def made_at_each_call(config, rng):
+    return lambda *arguments: sharing(nn.Parameter(np.zeros((5, 16))), False)(config, rng)(
+        *arguments
+    )
+
+
+@pytest.mark.parametrize(
+    "make",
+    [sharing(nn.Parameter(np.zeros((5, 16))), False), InAGlobal, InTheClass, made_at_each_call],
+)
+def test_a_parameter_that_training_cannot_find_stops_it(make):
+    with pytest.raises(ValueError, match=r"of shape \(5, 16\) .* keep it in an attribute"):
+        nn.train(TEXT, make, steps=1, progress=False)
 
 
 @pytest.mark.filterwarnings("error")

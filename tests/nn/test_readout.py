@@ -25,7 +25,7 @@ def test_t5s_score_by_offset_is_its_bias():
     model = nn.train(TEXT, "t5", steps=1, progress=False)
     table = model.encoder.blocks[0].attention.positions.table.value
     table[:] = 0
-    table[2, 16 + 3] = 7  # head 2, offset +3
+    table[2, 8 + 3] = 7 / 4  # head 2, offset +3; the table is used times sqrt(16)
     expected = np.zeros((4, 63))
     expected[2, 31 + 3] = 7
     assert_allclose(readout.describe(model)[0]["score_by_offset"], expected, atol=1e-5)
@@ -37,5 +37,5 @@ def test_every_scheme_is_described_by_what_it_has(positions):
     assert ("a_k" in layer) == (positions in ("shaw", "key-only", "shaw+sinusoidal"))
     assert ("a_v" in layer) == (positions in ("shaw", "value-only", "shaw+sinusoidal"))
     assert ("score_by_offset" in layer) == (
-        positions in ("t5", "rope", "clipped-rope", "alibi", "transformer-xl")
+        positions in ("t5", "rope", "clipped-rope", "alibi", "transformer-xl", "clamped-xl")
     )

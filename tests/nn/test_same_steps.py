@@ -1,6 +1,6 @@
-"""Some recorded runs were trained by relpos 0.1.0. They stand while today's models match it.
+"""Some recorded runs were trained by earlier releases. They stand while today's models match.
 
-`steps_0.1.0.json` holds the loss that it had at each of its first steps, on the inputs below.
+Each `steps_RELEASE.json` holds that release's loss at each of its first steps, on the inputs below.
 """
 
 import json
@@ -16,7 +16,8 @@ from relpos.nn.training import fit
 from relpos.studies.pointer.model import Pointer
 from relpos.studies.translation.translator import Translator, padded
 
-RECORDED = json.loads(Path(__file__).with_name("steps_0.1.0.json").read_text())
+FILES = sorted(Path(__file__).parent.glob("steps_*.json"))
+RECORDED = [run for file in FILES for run in json.loads(file.read_text())]
 STEPS, RATE = 10, 1e-2
 
 

@@ -58,7 +58,7 @@ def rewritten(path, header=None, **arrays):
         (lambda path: path.write_text(""), "not a relpos model"),
         (lambda path: np.savez(path, weights=np.ones(3)), "not a relpos model"),
         (lambda path: np.savez(path, header=np.array([{}], object)), "not a relpos model"),
-        (lambda path: rewritten(path, {"version": 4}), "needs a newer relpos"),
+        (lambda path: rewritten(path, {"version": 5}), "needs a newer relpos"),
         (lambda path: rewritten(path, {"config": {"heads": 3}}), "header is wrong"),
         (lambda path: rewritten(path, **{"head.bias": np.ones(1)}), "needs head.bias"),
         (

@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import relpos
 from relpos.nn import alibi_bias, rotate, sinusoids, t5_buckets
+from relpos.nn.character_training import configure
 from relpos.nn.characters import CharacterModel
 from relpos.nn.config import Config
 from relpos.nn.parameter import parameters
@@ -87,13 +88,32 @@ def test_t5_buckets_are_exact_nearby_and_stop_at_the_last():
     assert {offset: buckets[200 + offset] for offset in expected} == expected
 
 
-@pytest.mark.parametrize(("reach", "trained"), [(16, True), (128, False)])
-def test_a_short_reach_lets_training_at_length_32_meet_t5s_last_buckets(reach, trained, rng):
-    scheme = SCHEMES["t5"].in_attention(Config(reach=reach, heads=1), rng)
-    scheme.table.value[0] = np.arange(32)
-    short, long = (np.zeros((1, 1, n, 2)) for n in (32, 200))
-    met, needed = (set(scheme(x, x, False)[0]["bias"].flat) for x in (short, long))
-    assert (needed <= met) == trained
+@pytest.mark.parametrize("task", ["fill", "next", "first"])
+@pytest.mark.parametrize("length", [None, 3, 8, 100])
+def test_by_default_training_meets_every_bucket_that_a_long_text_needs(task, length, rng):
+    config = configure(task, "t5", length=length)
+    scheme = SCHEMES["t5"].in_attention(config, rng)
+    met, needed = (set(scheme.buckets(n, n, config.causal).flat) for n in (config.length, 300))
+    assert met == needed
+
+
+def test_one_step_moves_t5s_bias_and_the_learned_table_as_far_as_what_they_are_added_to(rng):
+    t5 = SCHEMES["t5"].in_attention(configure(positions="t5"), rng)
+    t5.table.value += 1
+    query = np.ones((1, 4, 1, 16))
+    by_a_k = relpos.forward(query, query, query, a_k=np.ones((1, 16)))[1].position_scores
+    assert_allclose(t5(query, query, False)[0]["bias"], by_a_k[0])
+
+    model = CharacterModel("ab", configure(positions="learned"), rng)
+    model.encoder.add_positions.table.value[:] = model.embedding.weight.value[:] = 1
+    tokens, _ = model.embedding(np.array([[0, 1]]))
+    assert_allclose(model.encoder.add_positions(0 * tokens, 0)[0], tokens)
+
+
+def test_a_lone_alibi_head_has_the_slope_of_its_config(rng):
+    x = np.zeros((1, 1, 3, 2))
+    arguments, _ = SCHEMES["alibi"].in_attention(Config(heads=1, slope=0.5), rng)(x, x, True)
+    assert_array_equal(arguments["bias"][0, -1], [-1, -0.5, 0])
 
 
 @pytest.mark.parametrize(

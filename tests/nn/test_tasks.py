@@ -23,7 +23,9 @@ def untrained(positions="shaw", task="next", **options):
     """Its parameters are large and random, so that everything that can matter does."""
     rng = np.random.default_rng(0)
     config = configure(task, positions=positions, width=8, feed_forward=8, **options)
-    model = CharacterModel(puzzles.ALPHABET if task in PUZZLES else " acdeghostw.", config, rng)
+    model = CharacterModel(
+        puzzles.LETTERS + puzzles.DIGITS if task in PUZZLES else " acdeghostw.", config, rng
+    )
     for parameter in parameters(model).values():
         parameter.value = rng.normal(0, 0.5, parameter.value.shape)
     model.held_out = "" if task in PUZZLES else TEXT[:300]
@@ -46,28 +48,30 @@ def logits(model, tokens):
         ("told-where", "a2bc3d11", "    2 d1"),
         ("how-far", "aabacdefghbca", " 1 2       7 "),
         ("needle", "a7cdefg", "    777"),
+        ("needle", "a7c8efgh", "        "),
+        ("three-back", "ab", "  "),
         ("first", "dbcaefgh", "    dddd"),
     ],
 )
 def test_each_puzzles_answers(task, text, answers):
-    assert "".join(tasks.TASKS[task].puzzle.answer(text, i) for i in range(len(text))) == answers
+    assert tasks.TASKS[task].solve(text) == answers
 
 
 @pytest.mark.parametrize("task", PUZZLES)
 def test_a_puzzles_batch_spells_its_texts_and_their_answers(task, rng):
-    model, puzzle = untrained(task=task), tasks.TASKS[task].puzzle
-    tokens, answers = next(tasks.batches(None, rng, task))
+    model = untrained(task=task)
+    tokens, answers = next(model.batches("", rng))
     texts = [model.decode(row) for row in tokens]
-    assert set("".join(texts)) == set(puzzle.characters) or task == "needle"
+    assert set("".join(texts)) == set(model.characters) or task == "needle"
     for text, row in zip(texts, answers, strict=True):
-        assert model.decode(row, " ") == "".join(puzzle.answer(text, i) for i in range(16))
+        assert model.decode(row, " ") == model.task.solve(text)
         assert task != "needle" or (text[8:].isalpha() and sum(map(str.isdigit, text)) == 1)
 
 
 def test_the_answer_in_next_is_the_following_token(rng):
     for tokens, answers in [
-        next(tasks.batches(np.arange(33), rng, "next")),
-        tasks.exam(np.arange(64), 16, "next"),
+        tasks.random_stretches(tasks.TASKS["next"], np.arange(33), 32, rng),
+        tasks.even_stretches(tasks.TASKS["next"], np.arange(64), 16, rng),
     ]:
         assert_array_equal(answers, tokens + 1)
 
@@ -145,7 +149,7 @@ def test_next_keeps_a_last_space_and_reads_a_strange_character_as_unknown():
         (lambda: nn.train(task="Next"), "task must be one of fill, next"),
         (lambda: nn.train(TEXT, task="needle"), "needle writes its own text"),
         (lambda: untrained(task="needle").accuracy(16, TEXT), "needle writes its own text"),
-        (lambda: untrained(task="how-far").predict("ab1"), "only abcdefgh; got '1'"),
+        (lambda: untrained(task="how-far").predict("ab1"), "only 'abcdefgh'; got '1'"),
         (lambda: untrained(task="three-back").accuracy(3), "no place has an answer"),
         (lambda: untrained(task="first").accuracy(10**9), "at most 8,192"),
         (lambda: untrained(task="fill").predict("the"), "call fill"),
@@ -154,12 +158,14 @@ def test_next_keeps_a_last_space_and_reads_a_strange_character_as_unknown():
         (lambda: untrained("learned").accuracy(33), "vectors for 32 places"),
         (lambda: untrained("learned", "first").predict("a" * 17), "vectors for 16 places"),
         (lambda: untrained().accuracy(window=0), "window must be at least 1"),
-        (lambda: untrained().accuracy(positions="rope"), "shaw has parameters"),
-        (lambda: untrained("rope").accuracy(positions="t5"), "t5 has parameters"),
-        (lambda: untrained("rope").accuracy(positions="learned"), "learned has parameters"),
+        (lambda: untrained().accuracy(positions="rope"), "shaw .*learn different ones"),
+        (lambda: untrained("rope").accuracy(positions="t5"), "t5 .*learn different ones"),
+        (lambda: untrained("rope").accuracy(positions="learned"), "learned .*learn different ones"),
         (lambda: untrained("rope").accuracy(positions="RoPE"), "one of shaw"),
         (lambda: untrained("alibi", "fill").fill("a" * 5120), "alibi .* limit is 4,096"),
-        (lambda: untrained("t5").attention("a" * 4097), "t5 .* limit is 4,096"),
+        (lambda: untrained("t5").predict("a" * 4097), "t5 .* limit is 4,096"),
+        (lambda: untrained().attention("a" * 12_000), "limit is 4,096 characters; got 12,000"),
+        (lambda: untrained(layers=8).attention("a" * 3000), "limit is 2,048 characters"),
         (lambda: untrained(task="first").accuracy(8192, window=4), "window .* limit is 4,096"),
     ],
 )
@@ -168,10 +174,18 @@ def test_refusals_name_their_cause(call, message):
         call()
 
 
-def test_writing_in_one_exam_leaves_the_next_as_it_was():
-    model = untrained(task="needle")
-    first = model.exam()
-    expected = np.copy(first)
-    for array in first:
-        array[:] = 0
-    np.testing.assert_array_equal(model.exam(), expected)
+def test_a_long_text_is_tested_evenly_from_end_to_end():
+    model, easy, hard = untrained(), "a" * 20_000, "t" * 20_000
+    model.head.bias.value[model.alphabet.index("a")] = 100
+    for text in (easy + hard, hard + easy):
+        assert model.accuracy(text=text) == pytest.approx(0.5, abs=0.01)
+
+
+def test_clamping_transformer_xl_after_training_gives_far_pairs_the_last_trained_row():
+    plain, clamped = untrained("transformer-xl", length=6), untrained("clamped-xl", length=6)
+    assert plain.bits(64, positions="clamped-xl") == clamped.bits(64) != plain.bits(64)
+    assert clamped.bits(6) == plain.bits(6)
+    near, far = (
+        model.attention("a" * 9)[0].position_scores[0, 0, -1] for model in (plain, clamped)
+    )
+    assert_allclose(far, [near[3]] * 3 + list(near[3:]))

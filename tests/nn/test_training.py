@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from relpos import nn
 from relpos.nn import tasks
@@ -60,6 +61,24 @@ def test_a_short_run_beats_the_baseline_at_any_length_and_reads_its_attention(ca
     assert [cache.weights.shape for cache in model.attention("Le  ch_t")] == [(1, 4, 7, 7)] * 2
 
 
+def test_the_sizes_are_arguments():
+    sizes = {"layers": 3, "heads": 2, "width": np.int64(12), "length": 5, "per_head": True}
+    model = nn.train(TEXT, max_distance=1, steps=2, progress=False, **sizes)
+    assert [cache.inputs.a_k.shape for cache in model.attention("le")] == [(2, 3, 6)] * 3
+    assert model.exam()[0].shape[1] == 5
+
+
+def test_progress_may_be_a_function_and_training_keeps_blas_to_one_thread():
+    def watch(model):
+        threads = {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+        seen.append((len(model.losses), threads))
+
+    seen = []
+    with threadpool_limits(2):
+        nn.train(TEXT, steps=2, progress=watch)
+    assert seen == [(1, {1}), (2, {1})]
+
+
 def test_the_held_out_text_is_never_trained_on():
     first, second = (nn.train("ab" * 450 + end * 100, steps=3, progress=False) for end in "xy")
     assert (first.held_out, first.alphabet) == ("x" * 100, "ab")
@@ -81,7 +100,16 @@ def test_the_held_out_text_is_never_trained_on():
         ({"seed": -1}, "seed"),
         ({"learning_rate": float("nan")}, "learning_rate"),
         ({"max_distance": -1}, "max_distance"),
-        ({"positions": "t5", "reach": 8}, "reach must be over 8"),
+        ({"positions": "t5", "reach": 1}, "reach must be at least 2"),
+        ({"max_distance": 10**9}, "max_distance must be at most 1024"),
+        ({"layers": 10**9}, "layers must be at most 8"),
+        ({"layers": 0}, "layers must be at least 1"),
+        ({"width": "64"}, "width must be an integer"),
+        ({"heads": 3}, "width 64 does not divide among 3 heads"),
+        ({"length": 257}, "length must be at most 256"),
+        ({"length": 200}, "it has 2,160 characters .* needs 4,000"),
+        ({"per_head": "no"}, "per_head must be True or False"),
+        ({"text": lambda n, rng: None}, "pass a puzzle as task="),
     ],
 )
 def test_bad_arguments_are_refused_by_name(arguments, message):

@@ -6,6 +6,9 @@
 
 Nothing is learned. It was made for causal models, as in the task `next`. Without a causal mask it
 cannot tell left from right, because offsets -1 and +1 lose the same.
+
+The authors' slopes always end at 1/256. A lone head would get just that one, which does nothing
+in a short text, so it takes `config.slope`.
 """
 
 from typing import ClassVar
@@ -20,15 +23,18 @@ from .interface import Arguments, Backward, unchanged
 
 
 class ALiBi:
+    lone_slope = 1 / 256  # for schemes that were pickled before relpos 0.4.0
     terms: ClassVar = {
         "bias": "−slope × |j − i|, with a fixed slope for each head",
     }
 
     def __init__(self, config: Config, rng: Generator) -> None:
-        self.heads = config.heads
+        self.heads, self.lone_slope = config.heads, config.slope
 
     def __call__(self, query: Array, key: Array, causal: bool) -> tuple[Arguments, Backward]:
         bias = alibi_bias(self.heads, query.shape[-2], key.shape[-2])
+        if self.heads == 1:
+            bias *= self.lone_slope / slopes(1)
         return {"query": query, "key": key, "bias": bias}, unchanged
 
 

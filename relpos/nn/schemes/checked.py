@@ -1,5 +1,6 @@
 """Hold a scheme that a user wrote to `interface`, and say by name where it departs."""
 
+import inspect
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from ...attention import api
 from ...attention.records import Gradients
 from ..config import Config
 from ..parameter import parameters
+from ..tasks import name_of
 from .interface import Arguments, Backward, MakeScheme
 
 ALLOWED = ("query", "key", "a_k", "a_v", "max_distance", "relations", "bias", "scale")
@@ -28,7 +30,6 @@ class Checked:
             raise TypeError(f"{self.name} needs a method __call__(self, query, key, causal)")
         self.lengths_tried: set[tuple[int, int]] = set()
         self.parameter_names = set(parameters(self.scheme))
-        self.without_gradient = set(self.parameter_names)  # so far
 
     def __call__(self, query: Array, key: Array, causal: bool) -> tuple[Arguments, Backward]:
         result: Any = self.scheme(query, key, causal)
@@ -46,7 +47,11 @@ class Checked:
             )
 
         def checked_backward(grads: Gradients) -> tuple[Array, Array]:
-            result = backward(grads)
+            try:
+                result = backward(grads)
+            except (TypeError, ValueError, AttributeError) as error:
+                self._check_it_had_what_it_used(backward, grads, error)
+                raise
             if not _is_pair(result) or list(map(np.shape, result)) != [query.shape, key.shape]:
                 raise ValueError(
                     f"the backward pass of {self.name} must return d_query {query.shape} and "
@@ -61,6 +66,17 @@ class Checked:
     def terms(self) -> Any:
         return getattr(self.scheme, "terms", None)
 
+    def _check_it_had_what_it_used(
+        self, backward: Backward, grads: Gradients, error: Exception
+    ) -> None:
+        """An argument that was not returned has None for its gradient, which NumPy words badly."""
+        used = backward.__code__.co_names if inspect.isfunction(backward) else ()
+        if absent := [name for name, x in grads._asdict().items() if x is None and name in used]:
+            raise ValueError(
+                f"the backward pass of {self.name} failed. It uses grads.{absent[0]}, which is "
+                f"None, since the scheme did not return {absent[0]} among its arguments"
+            ) from error
+
     def _check_gradients(self) -> None:
         for name, parameter in parameters(self.scheme).items():
             if np.shape(parameter.grad) != parameter.value.shape:
@@ -70,8 +86,6 @@ class Checked:
                 )
             if not np.isfinite(parameter.grad).all():
                 raise NotFinite(f"{self.name} gave {name} a gradient with NaN or infinity in it")
-            if parameter.grad.any():
-                self.without_gradient.discard(name)
 
     def _check_arguments(self, arguments: Arguments, query: Array, key: Array) -> None:
         if not {"query", "key"} <= arguments.keys() <= set(ALLOWED):
@@ -93,10 +107,6 @@ class Checked:
                 misfit = f"at length {lengths[1]}, {self.name} returned arguments that do not fit"
                 raise type(error)(f"{misfit}: {error}") from None
             self.lengths_tried.add(lengths)
-
-
-def name_of(make: object) -> str:
-    return make if isinstance(make, str) else getattr(make, "__name__", repr(make))
 
 
 def _is_pair(result: object) -> bool:

@@ -6,6 +6,9 @@
 
 Attention itself is plain. The table is as long as the texts of training, so there is no vector
 for any later place.
+
+As in GPT-2, the table is stored as the tokens' vectors are, and starts at half their size. Here
+that means small, and used times sqrt(width). Stored large, it would learn far more slowly.
 """
 
 from numpy.random import Generator
@@ -17,9 +20,11 @@ from ..parameter import Parameter
 
 
 class Learned:
+    scale = 1.0  # for tables that were pickled before relpos 0.4.0
+
     def __init__(self, config: Config, rng: Generator) -> None:
-        # As large as the tokens' vectors, to which these are added.
-        self.table = Parameter(rng.normal(size=(config.length, config.width)))
+        self.scale = config.table_scale or config.width**0.5
+        self.table = Parameter(rng.normal(0, 0.5 / self.scale, (config.length, config.width)))
 
     def __call__(self, x: Array, start: int) -> tuple[Array, Backward]:
         end, places = start + x.shape[1], len(self.table.value)
@@ -30,7 +35,7 @@ class Learned:
             )
 
         def backward(d_out: Array) -> Array:
-            self.table.grad[start:end] += d_out.sum(axis=0)  # every sequence used the same rows
+            self.table.grad[start:end] += self.scale * d_out.sum(axis=0)  # the batch shares rows
             return d_out
 
-        return x + self.table.value[start:end], backward
+        return x + self.scale * self.table.value[start:end], backward

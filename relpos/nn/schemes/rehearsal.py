@@ -1,58 +1,87 @@
 """Before training a scheme that a user wrote, find the faults that would only make it look bad."""
 
-import gc
+import inspect
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 
 from ...arguments import Array
 from ...attention import api
 from ...gradient_check import gradcheck
 from ..config import Config
-from ..parameter import Parameter, parameters, restored
-from ..tasks import BATCH
+from ..parameter import contents, parameters, restored
 from .checked import Checked
 
 STEP, TOLERANCE = 1e-4, 0.02  # loose, since a scheme may round to float32
-DIRECTIONS = 3
+BATCH, DIRECTIONS = 3, 3
+ON_PURPOSE = "If you mean it, pass check=False"
 
 
-def rehearse(config: Config) -> list[str]:
-    """Say what is wrong with a spare copy of the scheme. Training is not affected."""
+def rehearse(config: Config) -> None:
+    """Try a spare copy of each layer's scheme, and stop at a fault. Training is not affected."""
     if isinstance(config.positions, str):
-        return []
+        return
     rng = np.random.default_rng(0)
-    # One for each layer, in case the class counts them.
-    scheme, *_ = (Checked(config.positions, config, rng) for _ in range(config.layers))
-    own = list(parameters(scheme.scheme).values())
-    # A Parameter may be kept anywhere. It is in use if the backward pass changes its gradient.
-    others = [p for p in gc.get_objects() if type(p) is Parameter and vars(p) and p not in own]
-    grads = [parameter.grad.tobytes() for parameter in others]
-    with restored(own):
-        wrong = wrong_gradients(scheme, config, rng)
-
-    faults = [
-        f"{scheme.name} uses a Parameter of shape {parameter.value.shape} that training cannot "
-        "find, so it is never learned; keep it in an attribute, as in self.table = table "
-        "(layers may share one in this way)"
-        for parameter, grad in zip(others, grads, strict=True)
-        if parameter.grad.tobytes() != grad
-    ]
-    if wrong:
-        faults.append(
-            f"the backward pass of {scheme.name} gives a wrong gradient for {', '.join(wrong)}: "
-            "it disagrees with the numerical one, so the model will learn badly"
-        )
-    return faults
+    schemes = [Checked(config.positions, config, rng) for _ in range(config.layers)]
+    own = parameters([scheme.scheme for scheme in schemes])
+    with restored(list(own.values())):
+        for parameter in own.values():  # they often start at zero, where a slip would not show
+            parameter.value = parameter.value + rng.normal(0, 0.1, parameter.value.shape)
+            parameter.grad = np.zeros_like(parameter.value)
+        for scheme in schemes:
+            try_one_step(scheme, config, rng)
+        name = schemes[0].name
+        if idle := [path.partition(".")[2] for path, p in own.items() if not p.grad.any()]:
+            raise ValueError(
+                f"{name} would never learn {idle[0]}: use its .value in __call__, and add to its "
+                f".grad in the backward pass. {ON_PURPOSE}"
+            )
+        for scheme in schemes:
+            if wrong := wrong_gradients(scheme, config, rng):
+                raise ValueError(
+                    f"the backward pass of {name} gives a wrong gradient for {', '.join(wrong)}: "
+                    f"it disagrees with the numerical one. {ON_PURPOSE}"
+                )
 
 
-def wrong_gradients(scheme: Checked, config: Config, rng: np.random.Generator) -> list[str]:
+def try_one_step(scheme: Checked, config: Config, rng: Generator) -> None:
+    """Run both passes, and see that they give a gradient only to what training can find."""
+    query, key, value, d_out = rng.normal(size=(4, BATCH, config.heads, config.length, config.d))
+    arguments, backward = scheme(query, key, config.causal)
+    _, cache = api.forward(value=value, causal=config.causal, method="blocked", **arguments)
+
+    own = parameters(scheme.scheme).values()
+    in_reach = parameters([backward, *type(scheme.scheme).__mro__], _within_reach).values()
+    others = {parameter: parameter.grad.copy() for parameter in in_reach if parameter not in own}
+    backward(api.backward(d_out, cache))
+    for parameter, before in others.items():
+        if not np.array_equal(parameter.grad, before, equal_nan=True):
+            raise ValueError(
+                f"{scheme.name} uses a Parameter of shape {parameter.value.shape} that training "
+                "cannot find, so it would never be learned; keep it in an attribute, as in "
+                f"self.table = table (layers may share one in this way). {ON_PURPOSE}"
+            )
+
+
+def _within_reach(part: object) -> Iterable[tuple[Any, object]]:
+    """What an object holds, and the variables that a function uses."""
+    if not inspect.isfunction(part):
+        return contents(part)
+    try:
+        variables = inspect.getclosurevars(part)
+    except ValueError:  # one of them has not been set
+        return ()
+    return [*variables.nonlocals.items(), *variables.globals.items()]
+
+
+def wrong_gradients(scheme: Checked, config: Config, rng: Generator) -> list[str]:
     """Check each gradient along a few random directions: every entry would take minutes."""
     own = parameters(scheme.scheme)
     query, key, value = rng.normal(size=(3, BATCH, config.heads, config.length, config.d))
-    # Parameters often start at zero, where a missing term would not show.
-    start = {name: p.value + rng.normal(0, 0.1, p.value.shape) for name, p in own.items()}
+    start = {name: parameter.value for name, parameter in own.items()}
     start |= {"the query": query, "the key": key}
     directions = {name: rng.normal(size=(*x.shape, DIRECTIONS)) for name, x in start.items()}
     state = rng.bit_generator.state

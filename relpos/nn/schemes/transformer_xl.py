@@ -1,4 +1,4 @@
-"""Transformer-XL: Shaw's key-side term, with a table that is computed and never clipped.
+"""Transformer-XL: Shaw's key-side term, with a table that is computed from sinusoids.
 
 ::
 
@@ -10,9 +10,13 @@ score is what `relpos.forward` computes, with a bias::
 
     e[i, j]    = (query[i] + v) . (key[j] + a_k[j - i]) / sqrt(d) + (u - v) . key[j] / sqrt(d)
 
+The table has a row for every offset, however far. To test on longer text, its authors clamp the
+offset (`clamp_len` in their code), which is Shaw's clipping: `ClampedXL` does that.
+
 This is its position scheme alone, without its memory of earlier segments.
 """
 
+import sys
 from typing import ClassVar
 
 import numpy as np
@@ -27,12 +31,13 @@ from .sinusoidal import sinusoids
 
 
 class TransformerXL:
+    furthest = sys.maxsize  # the largest distance that has a row of its own
     terms: ClassVar = {
         "content": "(query + v) · key, scaled",
         "position": "(query + v) · a^K[r], scaled",
         "bias": "(u − v) · key, scaled; the same for every query",
         "bias_name": "key bias",
-        "note": "a^K has a row for every offset, computed from sinusoids. u and v are learned.",
+        "note": "Each row of a^K is computed from sinusoids of its offset. u and v are learned.",
     }
 
     def __init__(self, config: Config, rng: Generator) -> None:
@@ -44,7 +49,8 @@ class TransformerXL:
     def __call__(self, query: Array, key: Array, causal: bool) -> tuple[Arguments, Backward]:
         u, v, (_, width, d) = self.u.value, self.v.value, self.projection.value.shape
         scale = d**-0.5
-        left, right = key.shape[-2] - 1, query.shape[-2] - 1  # a row for every offset that occurs
+        left = min(key.shape[-2] - 1, self.furthest)
+        right = min(query.shape[-2] - 1, self.furthest)
         waves = sinusoids(left + right + 1, width, start=-right)  # (rows, width)  by i - j
         waves = waves[::-1].astype(query.dtype)  # (rows, width)  by j - i
         arguments = {
@@ -65,3 +71,11 @@ class TransformerXL:
             return grads.query, grads.key + scale * grads.bias.mT @ (u - v)
 
         return arguments, backward
+
+
+class ClampedXL(TransformerXL):
+    """It trains as Transformer-XL does. In a longer text, far pairs get the last trained row."""
+
+    def __init__(self, config: Config, rng: Generator) -> None:
+        super().__init__(config, rng)
+        self.furthest = config.length - 1

@@ -1,0 +1,107 @@
+"""Call a puzzle for examples, and say with the example where it breaks the rules."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from ..arguments import Array
+
+Example = tuple[str, str]  # a text, and the answer under each character
+Puzzle = Callable[[int, Generator], Example]
+Batch = tuple[Array, Array]  # tokens and answers, both (batch, n)
+NO_ANSWER = -1
+MAX_ALPHABET = 2000
+SURVEYED = 2**14  # characters that a puzzle writes before training, to show which it uses
+
+
+class Survey(NamedTuple):
+    alphabet: str  # every character of the texts and the answers
+    characters: str  # those of the texts
+
+
+@dataclass(frozen=True)
+class Saved:
+    """What a model's file keeps of a user's puzzle: no code, but a few examples."""
+
+    name: str
+    answer: str
+    examples: list[Example]
+
+    def __call__(self, n: int, rng: Generator) -> Example:
+        text, answers = self.examples[rng.integers(len(self.examples))]
+        if n != len(text):
+            raise self.missing()
+        return text, answers
+
+    def missing(self) -> ValueError:
+        return ValueError(
+            f"a saved model does not hold the function {self.name}, so it cannot write new texts; "
+            "give one of yours to predict"
+        )
+
+
+def write(puzzle: Puzzle, n: int, rng: Generator) -> Example:
+    example: Any = puzzle(n, rng)
+    is_pair = isinstance(example, tuple | list) and len(example) == 2
+    if not is_pair or not (isinstance(example[0], str) and isinstance(example[1], str)):
+        raise TypeError(
+            'a puzzle must return two strings, the text and its answers ("".join makes a string '
+            f"of a list); got {_shortened(example)}"
+        )
+    text, answers = example
+    if len(text) != n or len(answers) != n:
+        raise ValueError(
+            f"with n = {n}, a puzzle's text and answers must each have {n} characters, with a "
+            f"space where there is no answer. They have {len(text)} and {len(answers)}:"
+            + _shown(example)
+        )
+    return text, answers
+
+
+def survey(puzzle: Puzzle, n: int) -> Survey:
+    """Find out which characters a puzzle uses. Every model of it gets the same alphabet."""
+    rng = np.random.default_rng(2)  # no exam is written from this seed
+    examples = [write(puzzle, n, rng) for _ in range(max(SURVEYED // n, 256))]
+    in_texts = set("".join(text for text, _ in examples))
+    in_answers = set("".join(answers for _, answers in examples)) - {" "}
+    if not in_answers:
+        raise ValueError(
+            f"the puzzle answers nothing: with n = {n}, its answers are all spaces:"
+            + _shown(examples[0])
+        )
+    alphabet = "".join(sorted(in_texts | in_answers))
+    if len(alphabet) > MAX_ALPHABET:
+        raise ValueError(f"a puzzle may use {MAX_ALPHABET:,} characters; got {len(alphabet):,}")
+    return Survey(alphabet, "".join(sorted(in_texts)))
+
+
+def pose(puzzle: Puzzle, alphabet: str, count: int, n: int, rng: Generator) -> Batch:
+    """`count` new examples, as tokens."""
+    examples = [write(puzzle, n, rng) for _ in range(count)]
+    in_text = {character: token for token, character in enumerate(alphabet)}
+    in_answers = in_text | {" ": NO_ANSWER}
+    for text, answers in examples:
+        if new := set(text).difference(in_text) or set(answers).difference(in_answers):
+            raise ValueError(
+                f"the puzzle wrote {min(new)!r}, which the model has no token for. Its first "
+                f"examples used only {_shortened(alphabet)}, and later ones must keep to those:"
+                + _shown((text, answers))
+            )
+    texts, all_answers = zip(*examples, strict=True)
+    return _tokens(texts, in_text).reshape(-1, n), _tokens(all_answers, in_answers).reshape(-1, n)
+
+
+def _tokens(strings: Iterable[str], token_of: dict[str, int]) -> Array:
+    return np.fromiter(map(token_of.get, "".join(strings)), np.intp)
+
+
+def _shown(example: Example) -> str:
+    return f"\n  text     {_shortened(example[0])}\n  answers  {_shortened(example[1])}"
+
+
+def _shortened(value: object) -> str:
+    text = repr(str(value) if isinstance(value, str) else value)
+    return text if len(text) <= 300 else f"{text[:300]}..."
