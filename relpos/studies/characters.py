@@ -10,11 +10,15 @@ import numpy as np
 
 from ..nn.character_training import STEPS, configure, learn, texts
 from ..nn.characters import CharacterModel
-from ..nn.tasks import baseline, exam, split
+from ..nn.schemes import SCHEMES
+from ..nn.tasks import baseline, split
 from ..text import standard_library_english
 from .study import REPORTED_SEEDS, Record, Study, rounded
 
 RATES = (3e-4, 1e-3, 3e-3, 1e-2, 3e-2, 1e-1)
+SLOPES = [{"slope": 4.0**-n} for n in range(5)]  # to pick from, if ALiBi has only one head
+EVERY_SCHEME: dict[str, Record] = {name: {"positions": name} for name in SCHEMES}
+EVERY_SCHEME["t5"]["reach"] = 8  # its default, which the results should state
 
 
 def run(seed: int, rate: float, steps: int, lengths: Sequence[int] = (32,), **model: Any) -> Record:
@@ -28,12 +32,12 @@ def train(
 ) -> tuple[CharacterModel, Record]:
     """Hold out one part of the text to choose the rate by, and another to test on."""
     config = configure(**options)
-    rest, test = texts(config.task, text)
-    training, validation = split(rest) if rest else ("", "")
+    rest, test = texts(config, text)
+    training, validation = split(rest)
     model = learn(training, config, seed, steps, rate)
     model.held_out = test
     # A puzzle has no text to hold out, so its validation differs from its test by the seed.
-    questions = exam(model.encode(validation), config.length, config.task, seed=0 if rest else 1)
+    questions = model.exam(text=validation) if rest else model.exam(seed=1)
     parts = np.array_split(model.losses, min(steps, 12))
     return model, {
         "validation_loss": rounded(model.evaluate(*questions)[1], 4),

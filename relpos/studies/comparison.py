@@ -1,9 +1,10 @@
 """`compare_schemes`: a study of your own, carried out by the runner of the recorded ones."""
 
 import hashlib
-import warnings
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,28 +14,35 @@ from tqdm.auto import tqdm
 
 from ..arguments import integer
 from ..nn import tasks
-from ..nn.character_training import configure, texts
+from ..nn.character_training import configure, texts, untrained
 from ..nn.characters import CharacterModel
+from ..nn.config import LIMITS
+from ..nn.examples import Puzzle
 from ..nn.parameter import parameters, restored
-from ..nn.schemes.checked import name_of
 from ..nn.schemes.interface import MakeScheme
 from ..nn.schemes.rehearsal import rehearse
+from ..nn.tasks import name_of
 from . import characters
-from .drawing import bars, differences, panels, provenance
-from .runner import best_rate, conduct
+from .drawing import bars, differences, literal, panels, provenance
+from .runner import best_choice, conduct
 from .study import TUNING_SEED, Record, Study
 from .verdicts import SOLVED, by_setting, compare, scores
-from .workers import attempt
+from .workers import attempt, cores, in_parallel
+
+OPTIONS = (*LIMITS, "per_head", "max_distance", "reach")
+USUAL_TRIALS = 3  # the best rate, and one on each side
 
 
 def compare_schemes(
     schemes: Sequence[str | MakeScheme],
-    task: str = "fill",
+    task: str | Puzzle = "fill",
     *,
     text: str | Path | None = None,
     seeds: int = 5,
     steps: int | None = None,
-    lengths: Sequence[int] | None = None,
+    lengths: Iterable[int] | None = None,
+    check: bool = True,
+    **model: Any,
 ) -> "Comparison":
     """Train each scheme in the same way, and compare each with the first.
 
@@ -44,59 +52,98 @@ def compare_schemes(
     ----------
     schemes
         Names, or classes of your own.
-    task, text, steps
+    task, text, steps, check
         As for `relpos.nn.train`.
     lengths
         To test at. By default the length of training, and 16 times that if the text allows.
+    **model
+        `layers`, `heads`, `width`, `length`, `per_head`, `max_distance` and `reach`: as for
+        `relpos.nn.train`.
     """
     if isinstance(schemes, str) or not np.iterable(schemes) or not (schemes := list(schemes)):
         raise TypeError('schemes must be a list of names or classes, such as ["shaw", "rope"]')
     by_name = {name_of(scheme): scheme for scheme in schemes}
     if len(by_name) < len(schemes):
         raise ValueError(f"each scheme needs its own name, got {list(map(name_of, schemes))}")
+    if unknown := model.keys() - set(OPTIONS):
+        raise TypeError(
+            f"there is no option {min(unknown)!r}; the model's are {', '.join(OPTIONS)}"
+        )
     steps = tasks.find(task).steps if steps is None else integer("steps", steps, least=1)
     reported = tuple(range(1, integer("seeds", seeds, least=1) + 1))
-    training, held_out = texts(task, text)
-    text = training + held_out or None
 
     # Whatever is wrong with a scheme or a length shows now, and not after minutes of training.
-    rng = np.random.default_rng(0)
-    spares = [CharacterModel("a", configure(task, positions=s), rng) for s in schemes]
+    configs = [configure(task, scheme, **model) for scheme in schemes]
+    least = math.ceil(tasks.MIN_LENGTHS * configs[0].length / 0.9)  # two parts are held out
+    training, held_out = texts(configs[0], text, least)
+    text = training + held_out or None
+    spares = [untrained(training, config, np.random.default_rng(0)) for config in configs]
     lengths = _lengths(lengths, spares, held_out)
-    for fault in (fault for model in spares for fault in rehearse(model.config)):
-        warnings.warn(fault, stacklevel=2)
-    # A table that a class keeps from model to model must start each run as it is now.
-    kept = list(parameters(spares).values())
+    if check:
+        for config in configs:
+            rehearse(config)
 
-    def run(positions: str, **options: Any) -> Record:
-        bar.set_description(positions)
-        bar.update()
-        with restored(kept):
-            return characters.run(positions=by_name[positions], text=text, **options)
-
+    shared = {"task": name_of(task), "steps": steps, "lengths": lengths}
+    shared |= {name: getattr(configs[0], name) for name in model if name != "reach"}
+    if model.get("reach") is not None:
+        shared["reach"] = configs[0].reach
     study = Study(
         "comparison",
-        f"Which scheme does best at the task {task}?",
-        run,
-        {s: {"positions": s, "task": task, "steps": steps, "lengths": lengths} for s in by_name},
+        f"Which scheme does best at the task {name_of(task)}?",
+        partial(_run, by_name, task, text),
+        {name: {"positions": name, **shared} for name in by_name},
         data_hash=lambda: hashlib.sha256(text.encode()).hexdigest() if text else None,
         seeds=reported,
         rates=characters.RATES,
+        constants={"alibi": characters.SLOPES} if configs[0].heads == 1 else {},
     )
-    with tqdm(unit="run", disable=None) as bar:
-        return Comparison(conduct(study, lambda jobs: [attempt(run, job) for job in jobs]))
+    return Comparison(_conduct(study))
 
 
-def _lengths(given: Sequence[int] | None, models: list[CharacterModel], held_out: str) -> list[int]:
-    task = models[0].task
+def _run(
+    schemes: dict[str, str | MakeScheme], task: str | Puzzle, text: str | None, /, **options: Any
+) -> Record:
+    """The results hold only names, so here the task and the scheme take their names' place."""
+    options |= {"task": task, "positions": schemes[options["positions"]]}
+    sizes = {name: options[name] for name in OPTIONS if name in options}
+    spare = CharacterModel(
+        "a", configure(task, options["positions"], **sizes), np.random.default_rng(0)
+    )
+    # A table that a class keeps from model to model must start each run as it is now.
+    with restored(list(parameters(spare).values())):
+        return characters.run(text=text, **options)
+
+
+def _conduct(study: Study) -> Record:
+    """Carry it out on all cores. The bar's total is an estimate until the rates are picked."""
+    searches = sum(len(study.constants.get(name, [{}])) for name in study.settings)
+    reported = len(study.settings) * len(study.seeds)
+
+    def measure(jobs: list[Record]) -> list[Record]:
+        if jobs[0]["seed"] == TUNING_SEED:
+            bar.total = max(bar.total or 0, bar.n + len(jobs) + reported)
+        else:
+            bar.total = bar.n + reported
+        found = []
+        for numbers in in_parallel([partial(attempt, study.run, job) for job in jobs], cores()):
+            found.append(numbers)
+            bar.update()
+        return found
+
+    with tqdm(total=USUAL_TRIALS * searches + reported, unit="run", disable=None) as bar:
+        return conduct(study, measure)
+
+
+def _lengths(given: Iterable[int] | None, models: list[CharacterModel], held_out: str) -> list[int]:
+    first = models[0]
     if given is None:
-        far = 16 * task.length
-        given = [task.length, far] if task.puzzle or len(held_out) > far else [task.length]
-    if not np.iterable(given) or not list(given):
+        near, far = first.config.length, 16 * first.config.length
+        given = [near, far] if first.task.puzzle or len(held_out) > far else [near]
+    if not np.iterable(given) or not (given := list(given)):
         raise TypeError(f"lengths must be a list, such as [32, 512]; got {given!r}")
     lengths = sorted({integer("each length", n, least=1) for n in given})
     for n in lengths:
-        models[0].exam(n, held_out or None)
+        first.exam(n, held_out or None)
         for model in models:
             model.check_length(n)
     return lengths
@@ -117,19 +164,24 @@ class Comparison:
         names, task = list(self.results["settings"]), self._setting["task"]
         width = max(map(len, names))
         lines = [f"{task}, after {self._setting['steps']:,} steps. {provenance(self.results)}"]
-        rates = (f"{name} {best_rate(self.results['tuning'], name):g}" for name in names)
+        rates = map(self._picked, names)
         lines.append(f"Learning rates, picked on seed {TUNING_SEED}: {', '.join(rates)}")
         for length in self._setting["lengths"]:
             lines.append(f"\nAt length {length:,}:")
             lines += [f"  {name:<{width}}  {self._row(name, names[0], length)}" for name in names]
         return "\n".join(lines)
 
+    def _picked(self, name: str) -> str:
+        choice = best_choice(self.results["tuning"], name)
+        slope = f" (with slope {choice['slope']:g})" if "slope" in choice else ""
+        return f"{name} {choice['rate']:g}{slope}"
+
     def _row(self, name: str, first: str, length: int) -> str:
         found, task = by_setting(self.results, "accuracy", length), self._setting["task"]
         if name not in found:
             return "cannot read this length"
         row = f"accuracy {found[name].mean():.3f}"
-        if tasks.find(task).puzzle:
+        if self.results["data_sha256"] is None:  # a puzzle
             return f"{row}  solved by {np.sum(found[name] >= SOLVED)} of {len(found[name])} seeds"
         if task == "next":
             row += f"  {scores(self.results, name, 'bits', length).mean():.2f} bits"
@@ -144,7 +196,9 @@ class Comparison:
         results, lengths = self.results, self._setting["lengths"]
         height = 0.8 + len(lengths) * (0.9 + 0.32 * len(results["settings"]))
         note = f"Dots are seeds, and lines are 95% intervals. {provenance(results)}"
-        figure, axes = panels(results["question"], len(lengths), 2, height, note, sharey="row")
+        figure, axes = panels(
+            literal(results["question"]), len(lengths), 2, height, note, sharey="row"
+        )
         for left, right, length in zip(axes[::2], axes[1::2], lengths, strict=True):
             if found := by_setting(results, "accuracy", length):
                 bars(left, found, top=1)

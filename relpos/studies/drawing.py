@@ -15,6 +15,7 @@ from .study import TUNING_SEED, Record, load_results, measured
 from .verdicts import compare, margin, scores
 
 WIDTH = 7  # inches: so narrow that ordinary type is large once a figure fills a page or a slide
+YOURS = "#EE6677"  # a user's own scheme
 LOOKS = {
     "shaw": ("Shaw", style.BOTH),
     "shaw, k=64": ("Shaw, k = 64", "#882255"),
@@ -23,15 +24,17 @@ LOOKS = {
     "none": ("no positions", style.NEITHER),
     "sinusoidal": ("sinusoids", "#E69F00"),
     "shaw+sinusoidal": ("Shaw + sinusoids", "#CC79A7"),
-    "t5": ("T5, reach 128", "#56B4E9"),
+    "t5": ("T5", "#56B4E9"),
     "t5, reach 16": ("T5, reach 16", "#332288"),
     "rope": ("RoPE", "#117733"),
     "clipped-rope": ("clipped RoPE", "#44AA99"),
-    "RoPE, clipped after training": ("RoPE, clipped after training", "#44AA99"),
+    "RoPE, clipped after training": ("RoPE, clipped after training", "#999999"),
+    "rope, window 8": ("RoPE, window of 8", "#999999"),
     "learned": ("learned absolute", "#DDCC77"),
     "shaw, rate 0.01": ("Shaw, rate 0.01", "#E69F00"),
     "alibi": ("ALiBi", "#999933"),
     "transformer-xl": ("Transformer-XL", "#AA4499"),
+    "clamped-xl": ("Transformer-XL, clamped", "#332288"),
     "k=0": ("k = 0 (no positions)", style.NEITHER),
     "k=1, zero beyond": ("k = 1, zero beyond ±1", style.BOTH),
     "k=1, 3x steps": ("k = 1, 3 times the steps", style.BOTH),
@@ -39,11 +42,24 @@ LOOKS = {
 
 
 def label(setting: str) -> str:
-    return LOOKS[setting][0] if setting in LOOKS else setting.replace("k=", "k = ")
+    if setting in LOOKS:
+        return LOOKS[setting][0]
+    return setting.replace("k=", "k = ") if _is_shaws(setting) else literal(setting)
 
 
 def colour(setting: str) -> str:
-    return LOOKS[setting][1] if setting in LOOKS else style.BOTH
+    if setting in LOOKS:
+        return LOOKS[setting][1]
+    return style.BOTH if _is_shaws(setting) else YOURS
+
+
+def _is_shaws(setting: str) -> bool:
+    return setting.startswith("k=") or setting == "pointer-only"
+
+
+def literal(text: str) -> str:
+    """Text from a user, in which matplotlib must find no maths."""
+    return text.replace("$", r"\$")
 
 
 def signed(number: float, digits: int) -> str:
@@ -82,11 +98,15 @@ def bars(
             continue
         ax.barh(y, values.mean(), 0.7, color=colour(setting))
         spread = np.linspace(-0.3, 0.3, len(values) + 2)[1:-1]
-        ax.scatter(values, y + spread, 9, "white", edgecolors="black", linewidths=0.5)
-        ax.text(1.05 * top, y, form.format(values.mean()), va="center")
+        ax.scatter(
+            values, y + spread, 9, "white", edgecolors="black", linewidths=0.5, clip_on=False
+        )
+        ax.text(
+            1.05, y, form.format(values.mean()), va="center", transform=ax.get_yaxis_transform()
+        )
     ax.set_yticks(range(len(by_setting)), map(label, by_setting))
     ax.tick_params("y", length=0)
-    ax.set(xlim=(0, 1.4 * top), ylim=(len(by_setting) - 0.5, -0.5))
+    ax.set(xlim=(0, top), ylim=(len(by_setting) - 0.5, -0.5))
 
 
 def cells(ax: Axes, values: Array, top: float, **font: Any) -> None:

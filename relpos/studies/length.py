@@ -24,12 +24,12 @@ SCHEMES: dict[str, Record] = {
     "none": {"positions": "none"},
     "sinusoidal": {"positions": "sinusoidal"},
     "shaw+sinusoidal": {"positions": "shaw+sinusoidal"},
-    # With T5's own reach of 128, training never meets the furthest buckets either.
-    "t5": {"positions": "t5"},
-    "t5, reach 16": {"positions": "t5", "reach": 16},
+    "t5": {"positions": "t5", "reach": 8},
     "rope": {"positions": "rope"},
+    "clipped-rope": {"positions": "clipped-rope"},
     "alibi": {"positions": "alibi"},
     "transformer-xl": {"positions": "transformer-xl"},
+    "clamped-xl": {"positions": "clamped-xl"},
 }
 STUDY = characters.study(
     "length",

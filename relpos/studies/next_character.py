@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..nn.schemes import SCHEMES
 from ..nn.tasks import LENGTH, TASKS
 from ..plot import style
 from . import characters
@@ -32,8 +31,8 @@ STUDY = characters.study(
     "next",
     "Which scheme carries a decoder to longer text?",
     {
-        name: characters.setting(task="next", steps=STEPS, positions=name, lengths=LENGTHS)
-        for name in SCHEMES
+        name: characters.setting(task="next", steps=STEPS, lengths=LENGTHS, **options)
+        for name, options in characters.EVERY_SCHEME.items()
     },
     run=run,
 )

@@ -13,20 +13,23 @@ from .verdicts import SOLVED, by_setting
 
 PUZZLES = [name for name, task in TASKS.items() if task.puzzle]
 LENGTHS = [16, 256]
+# The window is what `needle` is there to catch.
+ROWS = characters.EVERY_SCHEME | {"rope, window 8": {"positions": "rope", "window": 8}}
 
 STUDY = Study(
     "puzzles",
     "Which scheme can solve which puzzle?",
     characters.run,
     {
-        f"{task}: {scheme}": characters.setting(
-            task=task, positions=scheme, steps=TASKS[task].steps, lengths=LENGTHS
+        f"{task}: {row}": characters.setting(
+            task=task, steps=TASKS[task].steps, lengths=LENGTHS, **options
         )
         for task in PUZZLES
-        for scheme in SCHEMES
+        for row, options in ROWS.items()
     },
     seeds=REPORTED_SEEDS,
     rates=(1e-4, *characters.RATES, 0.3),
+    constants={f"{task}: alibi": characters.SLOPES for task in PUZZLES},
 )
 
 

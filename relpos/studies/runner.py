@@ -3,14 +3,16 @@
 import math
 import warnings
 from collections.abc import Callable, Sequence
+from operator import itemgetter
 from pathlib import Path
 
-from ..files import writable_folder, write_json
+from ..files import check_output, writable_folder, write_json, writing
 from .corpora import sha256
 from .study import FORMAT, TUNING_SEED, VERSION, Record, Study, load_results, results_file, versions
 from .workers import cores, run_all
 
 PACKAGE = Path(__file__).parents[1]
+TRIAL = ("setting", "seed", "rate", "validation_loss", "seconds")  # what is kept of a tuning run
 Measure = Callable[[list[Record]], list[Record]]  # from each run's options to what it measured
 
 
@@ -22,6 +24,8 @@ def recompute(
     With `only`, run just those settings; the others keep their earlier runs. A run is not
     repeated if ``folder/runs`` holds it with the same options, code, data and libraries.
     """
+    path = folder / f"{study.name}.json"
+    check_output(path)
     writable_folder(folder / "runs")
     workers = 1 if study.timed else workers or cores()
     # Hashing the data also fetches it, once, before the workers want it.
@@ -34,7 +38,8 @@ def recompute(
         return run_all(study.run, options, context, folder / "runs", workers, study.name)
 
     results = conduct(study, measure, only, earlier)
-    write_json(folder / f"{study.name}.json", results)
+    with writing(path) as drafts:
+        write_json(drafts[path.name], results)
     return results
 
 
@@ -67,20 +72,27 @@ def conduct(
         return [job | numbers for job, numbers in zip(jobs, measure(options), strict=True)]
 
     tuned = {trial["setting"] for trial in results["tuning"]}
-    tuning = results["tuning"] + _tune([s for s in fresh if s not in tuned], study.rates, run)
-    rates = {name: {"rate": best_rate(tuning, name)} if study.rates else {} for name in fresh}
-    runs = run([{"setting": s, "seed": seed, **rates[s]} for s in fresh for seed in study.seeds])
+    untuned = {name: study.constants.get(name, [{}]) for name in fresh if name not in tuned}
+    tuning = results["tuning"] + _tune(untuned, study.rates, run)
+    picked = {name: best_choice(tuning, name) if study.rates else {} for name in fresh}
+    runs = run([{"setting": s, "seed": seed, **picked[s]} for s in fresh for seed in study.seeds])
     return results | {"tuning": tuning, "runs": runs + results["runs"]}
 
 
-def best_rate(tuning: list[Record], setting: str) -> float:
-    """The rate with the lowest validation loss. A run that diverged has None for its loss."""
-    losses = {
-        trial["rate"]: math.inf if trial["validation_loss"] is None else trial["validation_loss"]
-        for trial in tuning
-        if trial["setting"] == setting
-    }
-    return float(min(sorted(losses), key=losses.__getitem__))
+def best_choice(tuning: list[Record], setting: str) -> Record:
+    """The rate, and any constants, with the lowest validation loss."""
+    best = _best([trial for trial in tuning if trial["setting"] == setting])
+    return {"rate": best["rate"], **best.get("constants", {})}
+
+
+def _best(trials: list[Record]) -> Record:
+    """A tie goes to the lower rate. A run that diverged has None for its loss."""
+
+    def rank(trial: Record) -> tuple[float, float]:
+        loss = trial["validation_loss"]
+        return math.inf if loss is None else loss, trial["rate"]
+
+    return min(trials, key=rank)
 
 
 def recorded_seconds(study: Study, only: Sequence[str] = ()) -> list[float]:
@@ -97,30 +109,44 @@ def code_hash() -> str:
     return sha256(*sorted(PACKAGE.rglob("*.py")))
 
 
-def _tune(settings: list[str], ladder: Sequence[float], run: Measure) -> list[Record]:
-    """Try the ladder's middle two rates, then step outwards while the best is at an edge."""
-    middle = len(ladder) // 2
-    wanted = [(s, rate) for s in settings for rate in ladder[max(middle - 1, 0) : middle + 1]]
-    tuning: list[Record] = []
-    while wanted:
-        trials = run([{"setting": s, "seed": TUNING_SEED, "rate": rate} for s, rate in wanted])
-        kept = ("setting", "seed", "rate", "validation_loss", "seconds")
-        tuning += [{name: trial[name] for name in kept if name in trial} for trial in trials]
-        tried = {(trial["setting"], trial["rate"]) for trial in tuning}
-        wanted = []
-        for setting in settings:
-            best = ladder.index(best_rate(tuning, setting))
-            neighbours = ladder[max(best - 1, 0) : best + 2]
-            wanted += [(setting, rate) for rate in neighbours if (setting, rate) not in tried]
+def _tune(
+    constants: dict[str, list[Record]], ladder: Sequence[float], run: Measure
+) -> list[Record]:
+    """Search the ladder for each setting, and each choice of its constants."""
+    searches: list[tuple[str, Record, list[Record]]] = [
+        (setting, choice, []) for setting, choices in constants.items() for choice in choices
+    ]
+    while wanted := [
+        (setting, choice, trials, rate)
+        for setting, choice, trials in searches
+        for rate in _next_rates(trials, ladder)
+    ]:
+        jobs = [
+            {"setting": setting, "seed": TUNING_SEED, "rate": rate, **choice}
+            for setting, choice, _, rate in wanted
+        ]
+        for (_, choice, trials, _), found in zip(wanted, run(jobs), strict=True):
+            trial = {name: found[name] for name in TRIAL if name in found}
+            trials.append(trial | {"constants": choice} if choice else trial)
 
-    for setting in settings if len(ladder) > 1 else ():
-        if (rate := best_rate(tuning, setting)) in (ladder[0], ladder[-1]):
+    tuning = [trial for *_, trials in searches for trial in sorted(trials, key=itemgetter("rate"))]
+    for setting in constants if len(ladder) > 1 else ():
+        if (rate := best_choice(tuning, setting)["rate"]) in (ladder[0], ladder[-1]):
             warnings.warn(
                 f"the best learning rate for {setting!r}, {rate:g}, is at an end of the study's "
                 "rates; a better one may lie beyond it",
                 stacklevel=2,
             )
-    return sorted(tuning, key=lambda trial: (settings.index(trial["setting"]), trial["rate"]))
+    return tuning
+
+
+def _next_rates(trials: list[Record], ladder: Sequence[float]) -> list[float]:
+    """First the ladder's middle two rates, then any untried neighbour of the best so far."""
+    if not trials:
+        middle = len(ladder) // 2
+        return list(ladder[max(middle - 1, 0) : middle + 1])
+    best, tried = ladder.index(_best(trials)["rate"]), [trial["rate"] for trial in trials]
+    return [rate for rate in ladder[max(best - 1, 0) : best + 2] if rate not in tried]
 
 
 def _kept(earlier: Record, fresh: dict[str, Record], data_hash: str | None) -> Record:

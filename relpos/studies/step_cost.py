@@ -7,10 +7,9 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
+from ..nn.character_training import configure
 from ..nn.characters import CharacterModel
-from ..nn.config import Config
 from ..nn.parameter import parameters
-from ..nn.tasks import batches
 from ..nn.training import fit
 from .drawing import bars, panels
 from .length import SCHEMES
@@ -24,13 +23,13 @@ RATE = 1e-5  # so small that the models stay as they began
 def run(seed: int, turns: int) -> Record:
     """Both measures are against the model without positions."""
     rng = np.random.default_rng(seed)
-    models = {name: CharacterModel(ALPHABET, Config(**s), rng) for name, s in SCHEMES.items()}
+    models = {name: CharacterModel(ALPHABET, configure(**s), rng) for name, s in SCHEMES.items()}
     sizes = {
         name: sum(parameter.value.size for parameter in parameters(model).values())
         for name, model in models.items()
     }
 
-    source = batches(rng.integers(len(ALPHABET), size=10_000), rng)
+    source = models["none"].batches("".join(rng.choice(list(ALPHABET), 10_000)), rng)
     seconds: dict[str, list[float]] = {name: [] for name in models}
     for _ in range(turns):  # the schemes take turns, so that all meet the same noise
         for name, model in models.items():

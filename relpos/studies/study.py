@@ -3,7 +3,7 @@
 import json
 import platform
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -25,7 +25,8 @@ class Study:
 
     If there are `rates`, `run` also takes a ``rate`` and returns a ``"validation_loss"``. Each
     setting gets the rate that gives `TUNING_SEED` the lowest validation loss. That seed's run is
-    the best of several, so it is not among the `seeds`, which are the ones reported.
+    the best of several, so it is not among the `seeds`, which are the ones reported. A setting's
+    `constants` are picked in the same way, together with its rate.
     """
 
     name: str
@@ -38,6 +39,7 @@ class Study:
     timed: bool = False  # runs measure time, so they take turns
     packages: tuple[str, ...] = ()  # whose versions to record, besides NumPy's
     download: str = ""  # the size of what it fetches
+    constants: dict[str, list[Record]] = field(default_factory=dict)  # choices, by setting
 
 
 def versions(*packages: str) -> dict[str, str]:

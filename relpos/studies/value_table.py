@@ -7,22 +7,21 @@ from ..arguments import Array
 from ..attention.records import Cache
 from ..nn import train
 from ..nn.characters import CharacterModel
+from ..nn.examples import NO_ANSWER
 from ..nn.parameter import parameters
-from ..nn.puzzles import ALPHABET
-from ..nn.tasks import NO_ANSWER, TASKS
+from ..nn.tasks import TASKS
 from .drawing import cells, panels
 from .study import Record, Study, measured, rounded
 from .verdicts import scores
 
 DISTANCES = np.arange(1, 8)
-ZERO = ALPHABET.index("0")  # the token of a digit is this plus the digit
 
 
 def run(seed: int, steps: int) -> Record:
     model = train(task="how-far", steps=steps, seed=seed, progress=False)
     tokens, answers = model.exam()
     asked = answers != NO_ANSWER
-    true = answers[asked] - ZERO
+    true = as_distances(model, answers[asked])
     (call,) = model.trace(tokens)
     record = {
         "accuracy": rounded(model.accuracy(), 4),
@@ -51,8 +50,13 @@ def nearest_row(cache: Cache, asked: Array) -> Array:
 
 
 def answered(model: CharacterModel, tokens: Array, asked: Array) -> Array:
-    distance: Array = model(tokens, asked)[0].argmax(axis=1) - ZERO
-    return distance
+    return as_distances(model, model(tokens, asked)[0].argmax(axis=1))
+
+
+def as_distances(model: CharacterModel, tokens: Array) -> Array:
+    """The digits' tokens are in order."""
+    distances: Array = tokens - model.alphabet.index("1") + 1
+    return distances
 
 
 def counts(true: Array, found: Array) -> list[list[int]]:
@@ -72,8 +76,8 @@ STUDY = Study(
 def figure(results: Record) -> Figure:
     whole, without = (scores(results, "shaw", m) for m in ("accuracy", "accuracy_without"))
     title = (
-        f"$a^V$ carries the distance: {whole.mean():.0%} of answers are right with it,\n"
-        f"and {without.mean():.0%} when it is set to zero"
+        f"Asked for a distance, the model is right {whole.mean():.0%} of the time,\n"
+        f"and {without.mean():.0%} with $a^V$ set to zero"
     )
     note = (
         "The puzzle asks how far back a letter's last copy is. Short distances are the commonest."

@@ -21,6 +21,7 @@ class Difference(NamedTuple):
     low: float
     high: float
     margin: float
+    lower_is_better: bool = False
 
     @property
     def verdict(self) -> str:
@@ -28,18 +29,10 @@ class Difference(NamedTuple):
         if -self.margin < self.low and self.high < self.margin:
             return "equal"
         if self.low > 0:
-            return "better"
+            return "worse" if self.lower_is_better else "better"
         if self.high < 0:
-            return "worse"
+            return "better" if self.lower_is_better else "worse"
         return "inconclusive"
-
-
-class LossDifference(Difference):
-    """In a measure that is better when it is lower."""
-
-    @property
-    def verdict(self) -> str:
-        return Difference(-self.mean, -self.high, -self.low, self.margin).verdict
 
 
 def scores(results: Record, setting: str, *measure: str | int) -> Array:
@@ -73,7 +66,7 @@ def compare(
         )
     a, b = scores(results, setting, *measure), scores(results, baseline, *measure)
     difference = welch(a, b, margin(*measure), level)
-    return LossDifference(*difference) if str(measure[0]).endswith("bits") else difference
+    return difference._replace(lower_is_better=str(measure[0]).endswith("bits"))
 
 
 def margin(*measure: str | int) -> float:

@@ -1,19 +1,18 @@
-"""Do runs on all cores, keeping each finished one so that an interruption loses little."""
+"""Do a study's runs on all cores, and keep each so that an interruption loses little."""
 
 import hashlib
 import json
-import multiprocessing
 import os
-import signal
-import sys
 import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor, as_completed
-from concurrent.futures.process import BrokenProcessPool
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
@@ -21,12 +20,31 @@ from ..arguments import NotFinite
 from ..files import write_json
 from .study import TUNING_SEED, VERSION, Record
 
-MOST_WORKERS_ON_WINDOWS = 61  # ProcessPoolExecutor refuses more
-
 
 def cores() -> int:
-    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(count or 1, MOST_WORKERS_ON_WINDOWS) if sys.platform == "win32" else count or 1
+    return int(cpu_count())
+
+
+def in_parallel(calls: Sequence[Callable[[], Any]], workers: int) -> Iterator[Any]:
+    """Yield each call's result, in order. joblib can send a worker what a notebook defined."""
+    pool = Parallel(workers, return_as="generator", initializer=_end_with, initargs=(os.getpid(),))
+    try:
+        yield from pool(delayed(call)() for call in calls)
+    except BrokenExecutor:
+        raise OSError("a worker was killed, perhaps for memory; rerun to resume") from None
+
+
+def _end_with(parent: int) -> None:
+    """A parent that is killed has no chance to end its workers, so each watches for that."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    # On Windows the parent may be a launcher, whose end cannot be seen in this way.
+    if os.getppid() == parent:
+        threading.Thread(target=watch, daemon=True).start()
 
 
 def run_all(
@@ -45,63 +63,31 @@ def run_all(
     identities = (json.dumps([options, context], sort_keys=True).encode() for options in jobs)
     paths = [folder / f"{hashlib.sha256(text).hexdigest()[:16]}.json" for text in identities]
     todo = {path: job for path, job in zip(paths, jobs, strict=True) if _finished(path) is None}
-
-    spawn, others = multiprocessing.get_context("spawn"), set(multiprocessing.active_children())
-    with ProcessPoolExecutor(workers, spawn, _start_worker) as pool:
-        try:
-            futures = [pool.submit(_run, run, options, path) for path, options in todo.items()]
-            bar = tqdm(
-                as_completed(futures),
-                label,
-                len(jobs),
-                initial=len(jobs) - len(todo),
-                unit="run",
-                disable=None if todo else True,
-            )
-            for future in bar:
-                future.result()
-        except BrokenProcessPool:
-            raise OSError("a worker was killed, perhaps for memory; rerun to resume") from None
-        except BaseException:  # Ctrl-C, or a run that failed: do not wait for the rest
-            for worker in set(multiprocessing.active_children()) - others:
-                worker.terminate()
-            raise
+    calls = [partial(_run_and_keep, run, options, path) for path, options in todo.items()]
+    done = len(jobs) - len(todo)
+    with tqdm(desc=label, total=len(jobs), initial=done, unit="run", disable=None) as bar:
+        for _ in in_parallel(calls, workers):
+            bar.update()
     return [_finished(path) or {} for path in paths]
-
-
-def _start_worker() -> None:
-    """On Ctrl-C the parent ends the workers, so they must hold nothing that outlives them."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    tqdm.set_lock(threading.RLock())  # tqdm's own lock is a system semaphore
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-
-
-def _end_with_parent() -> None:
-    """A parent that is killed has no chance to end its workers, so each watches for that."""
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
 
 
 def attempt(run: Callable[..., Record], options: Record) -> Record:
     """Only a run that tunes may diverge: then the search has found a rate that is too high."""
+    started = time.process_time()
     try:
-        with np.errstate(over="ignore", invalid="ignore"):
-            return run(**options)
+        with threadpool_limits(1), np.errstate(over="ignore", invalid="ignore"):
+            numbers = run(**options)
     except NotFinite:
         if "rate" not in options or options["seed"] != TUNING_SEED:
             raise
-        return {"validation_loss": None}
-
-
-def _run(run: Callable[..., Record], options: Record, path: Path) -> None:
-    started = time.process_time()
-    with threadpool_limits(1):
-        numbers = attempt(run, options)
+        numbers = {"validation_loss": None}
     numbers["seconds"] = round(time.process_time() - started, 1)
     # Too high a rate may give NaN or infinity, which JSON lacks. They become null.
-    numbers = json.loads(json.dumps(numbers), parse_constant=lambda _: None)
-    write_json(path, {"version": VERSION, "options": options, "measured": numbers})
+    return dict(json.loads(json.dumps(numbers), parse_constant=lambda _: None))
+
+
+def _run_and_keep(run: Callable[..., Record], options: Record, path: Path) -> None:
+    write_json(path, {"version": VERSION, "options": options, "measured": attempt(run, options)})
 
 
 def _finished(path: Path) -> Record | None:
