@@ -2,8 +2,8 @@
 
 import json
 import re
-import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
@@ -23,7 +23,6 @@ class Folder(NamedTuple):
 
     names: list[str]
     get: Callable[[str], Path]
-    unreachable: str = ""  # why only the files of an earlier download are listed
 
 
 class Checkpoint(NamedTuple):
@@ -43,13 +42,7 @@ def locate(source: str | Path, wanted: Wanted) -> Checkpoint:
     on_hub = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", repository) and not Path(parts[0]).exists()
     if not on_hub or repository.endswith(WEIGHTS + PICKLES) or isinstance(source, Path):
         raise FileNotFoundError(f"{source} is not a file, a folder or a Hugging Face owner/name")
-    folder = _on_hub(repository)
-    try:
-        return _choose(source, folder, inside, wanted)
-    except FileNotFoundError:
-        if folder.unreachable:
-            raise OSError(f"{folder.unreachable}, and the weights are not in the cache") from None
-        raise
+    return _on_hub(source, repository, inside, wanted)
 
 
 def _on_disk(path: Path) -> tuple[Folder, str]:
@@ -62,44 +55,25 @@ def _on_disk(path: Path) -> tuple[Folder, str]:
     return Folder(names, root.joinpath), path.relative_to(root).as_posix()
 
 
-def _on_hub(repository: str) -> Folder:
+def _on_hub(source: str, repository: str, inside: str, wanted: Wanted) -> Checkpoint:
+    """List the files first, so as to download only those needed: there may be hundreds."""
     hub = require("huggingface_hub", "checkpoints")
 
     def download(name: str) -> Path:
         try:
-            if not isinstance(hub.try_to_load_from_cache(repository, name), str):
-                url = hub.hf_hub_url(repository, name)
-                size = hub.get_hf_file_metadata(url, timeout=PATIENCE).size or 0
-                print(f"downloading {repository}/{name} ({size / 1e6:,.1f} MB)", file=sys.stderr)
             return Path(hub.hf_hub_download(repository, name))
         except Exception as error:  # the client's errors have no common base
-            raise OSError(f"could not download {repository}/{name}: {_cause(error)}") from None
+            raise OSError(f"could not download {repository}/{name}: {error}") from None
 
     try:
-        files = hub.model_info(repository, timeout=PATIENCE).siblings
-        return Folder(sorted(file.rfilename for file in files), download)
+        names = [file.rfilename for file in hub.model_info(repository, timeout=PATIENCE).siblings]
     except Exception as error:
-        unreachable = f"could not open {repository} on Hugging Face: {_cause(error)}"
-    try:
-        root = Path(hub.snapshot_download(repository, local_files_only=True))
-    except Exception as error:
-        # We download only what we need, so the client may call the snapshot incomplete.
-        if (partial := getattr(error, "snapshot_path", None)) is None:
-            raise OSError(unreachable) from None
-        root = Path(partial)
-    names = [file.relative_to(root).as_posix() for file in root.rglob("*") if file.is_file()]
-    return Folder(sorted(names), root.joinpath, unreachable)
-
-
-def _cause(error: Exception) -> str:
-    if isinstance(error, require("huggingface_hub.errors", "checkpoints").GatedRepoError):
-        return "it is gated; accept its terms on its page, and log in with `hf auth login`"
-    status = getattr(getattr(error, "response", None), "status_code", None)
-    if status in (401, 403, 404):
-        return f"it does not exist, or is not public (HTTP {status})"
-    if status or isinstance(error, ValueError):  # such as an invalid name
-        return f"the server answered HTTP {status}" if status else str(error)
-    return getattr(error, "strerror", None) or f"no network connection ({type(error).__name__})"
+        with suppress(OSError):  # an earlier download may have all that is needed
+            root = Path(hub.snapshot_download(repository, allow_patterns=[], local_files_only=True))
+            names = [file.relative_to(root).as_posix() for file in root.rglob("*.*")]
+            return _choose(source, Folder(names, root.joinpath), inside, wanted)
+        raise OSError(f"could not open {repository} on Hugging Face: {error}") from None
+    return _choose(source, Folder(names, download), inside, wanted)
 
 
 def _choose(source: str | Path, folder: Folder, inside: str, wanted: Wanted) -> Checkpoint:

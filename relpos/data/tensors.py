@@ -13,7 +13,7 @@ from ..extras import require
 from .sources import NO_PICKLES, Checkpoint, Wanted
 
 Tensors = dict[str, Array]
-Shapes = dict[str, tuple[int, ...] | None]  # None for a tensor in a shard that was not opened
+Shapes = dict[str, tuple[int, ...] | None]  # None for a tensor that was not opened
 FLOATS = {"float16", "bfloat16", "float32", "float64", "F16", "BF16", "F32", "F64"}
 QUANTISED = re.compile(r"_(quantized|Q\d)$")  # what onnxruntime's tools add to a tensor's name
 
@@ -30,11 +30,13 @@ def file_kind(path: Path) -> str:
         raise ValueError(f"{path} is a web page, not the weights; download the file itself")
     if start[8:10] == b'{"':
         return "safetensors"
-    members = _zip_members(path) if start.startswith(b"PK") else []
+    kind = path.suffix.lower()[1:]
     pickled = start[:2] in (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
+    zipped = start.startswith(b"PK") or (kind == "npz" and not pickled)
+    members = _zip_members(path) if zipped else []
     if pickled or any(name.endswith(".pkl") for name in members):
         raise ValueError(f"{path} is a pickle checkpoint; {NO_PICKLES}")
-    if (kind := path.suffix.lower()[1:]) not in ("safetensors", "onnx", "npz"):
+    if kind not in ("safetensors", "onnx", "npz"):
         raise ValueError(f"{path} is not a .safetensors, .onnx or .npz file")
     return "relpos" if "header.npy" in members else kind
 
@@ -91,27 +93,15 @@ def _read_safetensors(path: Path, wanted: Wanted) -> tuple[Tensors, Shapes]:
 
 
 def _read_npz(path: Path, wanted: Wanted) -> tuple[Tensors, Shapes]:
-    tensors: Tensors = {}
-    shapes: Shapes = {}
-    npy = np.lib.format
+    """The shapes only help to find tables, so other arrays are read only if none is wanted."""
     try:
-        with zipfile.ZipFile(path) as archive:
-            for member in archive.namelist():
-                if (name := member.removesuffix(".npy")) == member:
-                    continue
-                with archive.open(member) as file:
-                    short = npy.read_magic(file) == (1, 0)
-                    read_header = npy.read_array_header_1_0 if short else npy.read_array_header_2_0
-                    shapes[name] = read_header(file)[0]
-                    if wanted(name):
-                        file.seek(0)
-                        tensors[name] = npy.read_array(file, allow_pickle=False)
+        with np.load(path, allow_pickle=False) as archive:
+            tensors = {name: np.asarray(archive[name]) for name in filter(wanted, archive)}
+            return tensors, {name: None if tensors else np.shape(archive[name]) for name in archive}
     except Exception as error:
         if "allow_pickle" in str(error):
             raise ValueError(f"{path} holds pickled objects; save each table as an array") from None
-        cause = str(error) or type(error).__name__
-        raise ValueError(f"{path} is damaged, or not an .npz file: {cause}") from None
-    return tensors, shapes
+        raise ValueError(f"{path} is damaged: {error!r}") from None
 
 
 def _read_onnx(path: Path, wanted: Wanted, beside: Callable[[str], Path]) -> tuple[Tensors, Shapes]:

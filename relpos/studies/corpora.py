@@ -12,7 +12,6 @@ from numpy.random import Generator
 
 from ..arguments import Array
 from ..extras import require
-from ..files import writable_folder
 
 ADDRESSES = {
     "multi30k": "https://raw.githubusercontent.com/multi30k/dataset/"
@@ -63,29 +62,17 @@ def fetch(name: str) -> Path:
 
     pooch = require("pooch", "studies")
     corpus, file = name.split("/")
-    address = ADDRESSES[corpus] + file
-    advice = "try again, or point RELPOS_DATA at a local copy"
-    cache = Path(pooch.os_cache("relpos")) / corpus
-    if not (cache / file).exists():
-        writable_folder(cache)
+    address, cache = ADDRESSES[corpus] + file, pooch.os_cache("relpos") / corpus
     try:
         return Path(
             pooch.retrieve(address, SHA256[name], file, cache, progressbar=sys.stderr.isatty())
         )
-    except (OSError, ValueError) as error:  # a badly written proxy address is a ValueError too
-        if SHA256[name] in str(error):
-            raise OSError(
-                f"{address} has the wrong SHA-256 hash and was discarded; {advice}"
-            ) from None
-        raise OSError(f"could not download {address} ({_cause(error)}); {advice}") from None
-
-
-def _cause(error: BaseException) -> str:
-    """The kind of failure and the words of the first error behind it, less any proxy's password."""
-    first = error
-    while earlier := first.__cause__ or first.__context__:
-        first = earlier
-    return re.sub(r"[^\s/]+:\S*@", "", f"{type(error).__name__}: {first}")
+    except (OSError, ValueError) as error:  # a wrong hash is a ValueError
+        cause = re.sub(r"[^\s/]+:\S*@", "", str(error))  # without a proxy's password
+        raise OSError(
+            f"could not download {address} ({cause}); "
+            "try again, or point RELPOS_DATA at a local copy"
+        ) from None
 
 
 def sha256(*paths: Path) -> str:

@@ -103,6 +103,7 @@ BAD = [
     ("m.npz", npz_bytes({"emb_rel_k": TABLE * 1j}), "has dtype complex64"),
     ("m.npz", npz_bytes({"emb_rel_k": {"weight": TABLE}}), "pickled objects"),
     ("m.npz", npz_bytes(VITS)[:-9], "damaged or cut short"),
+    ("m.npz", b"some text", "not a zip file"),
     ("pytorch_model.bin", b"anything", "never unpickles"),
     ("notes.txt", b"anything", "is not a .safetensors"),
 ]
@@ -250,11 +251,9 @@ def hub(monkeypatch, sharded, tmp_path_factory):
     hub.server_close()
 
 
-def test_a_download_says_its_size_and_takes_only_the_shards_needed(hub, capsys):
-    save_file({W2V.format(2): TABLE, "other": np.zeros(25_000)}, hub.folder / "b.safetensors")
+def test_a_download_takes_only_the_shards_needed(hub):
     assert len(read_tables("owner/name/large")) == 3
     assert "c.safetensors" not in hub.fetched
-    assert "owner/name/large/b.safetensors (0.2 MB)" in capsys.readouterr().err
 
 
 def test_a_repository_of_many_models_asks_for_one(hub):
@@ -273,18 +272,18 @@ def test_when_the_hub_never_answers_what_is_cached_opens(hub, monkeypatch):
     monkeypatch.setattr(sources, "PATIENCE", 0.02)
     hub.silent = True
     assert len(read_tables("owner/name/large")) == 3
-    with pytest.raises(OSError, match=r"no network.*Timeout.*not in the cache"):
+    with pytest.raises(OSError, match="could not open owner/name.*timed out"):
         read_tables("owner/name/small")
-    with pytest.raises(OSError, match=r"could not open owner/other.*no network"):
+    with pytest.raises(OSError, match="could not open owner/other.*timed out"):
         read_tables("owner/other")
 
 
 @pytest.mark.parametrize(
     ("source", "answer", "cause"),
     [
-        ("owner/name", (401, "GatedRepo"), "it is gated"),
-        ("owner/name", (404, "RepoNotFound"), "does not exist"),
-        ("owner/name", (418, ""), "answered HTTP 418"),
+        ("owner/name", (401, "GatedRepo"), "gated repo"),
+        ("owner/name", (404, "RepoNotFound"), "Repository Not Found"),
+        ("owner/name", (418, ""), "could not download owner/name/large/"),
         ("owner/na--me", None, "Cannot have --"),
         ("folder/model.npz", None, "is not a file"),
     ],
@@ -292,17 +291,6 @@ def test_when_the_hub_never_answers_what_is_cached_opens(hub, monkeypatch):
 def test_a_model_that_cannot_be_had_names_the_cause(hub, refusal, source, answer, cause):
     hub.refusal = answer
     assert cause in refusal("inspect", source)
-
-
-def test_offline_an_incomplete_snapshot_opens_if_it_has_what_is_needed(monkeypatch, sharded):
-    def offline(*given, **options):
-        error = ConnectionError()
-        error.snapshot_path = str(sharded)  # as IncompleteSnapshotError has
-        raise error
-
-    for function in ("model_info", "snapshot_download"):
-        monkeypatch.setattr(huggingface_hub, function, offline)
-    assert len(read_tables("owner/name")) == 3
 
 
 def test_a_missing_extra_names_its_install_command(monkeypatch, refusal, sharded):
