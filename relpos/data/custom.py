@@ -6,8 +6,8 @@ from fnmatch import fnmatchcase
 from math import prod
 
 from ..arguments import Array, window
-from .families import ASK_FOR_WINDOW, recognise
-from .record import Tables, noted
+from .families import ASK_FOR_WINDOW
+from .record import Tables
 from .tensors import Shapes
 
 TELLING = re.compile(
@@ -37,13 +37,8 @@ def custom_tables(
         tables = {side: tensors[tensor] for side, tensor in zip(names, group, strict=True)}
         sides = _window(name, list(tables.values()), given)
         a_k, a_v = tables.get("a_k"), tables.get("a_v")
-        layer = Tables(name, "custom", sides, beyond or "clip", a_k, a_v)
-        notes = ["rows are assumed to run by j - i"]
-        if beyond is None:
-            notes.append("clipping is assumed (--beyond says otherwise)")
-        if known := recognise(group[0]):
-            notes.append(f"without --a-k and --a-v, it would be converted as {known[0].name}'s")
-        layers.append(noted(layer, *notes))
+        note = "read as stored, with row 0 for the key furthest to the left"
+        layers.append(Tables(name, "custom", sides, beyond or "clip", a_k, a_v, note=note))
     return layers
 
 

@@ -1,7 +1,6 @@
 """A converter for each family of public models, from its convention to ours.
 
-A tensor's name suggests the family, but other architectures reuse names. So a convention counts
-as known only if config.json has a `model_type` that was tested, or read in transformers' source.
+A tensor's name gives the family. What the name and the config leave open, the user is asked for.
 """
 
 import re
@@ -14,6 +13,7 @@ from .record import Tables, noted
 from .sources import Config
 
 ASK_FOR_WINDOW = "give --max-distance LEFT RIGHT (in Python, max_distance=(left, right))"
+LOOKALIKES = ("mctct",)  # has BERT's names, and shifts the scores in its own way
 
 
 class Stored(NamedTuple):
@@ -22,8 +22,13 @@ class Stored(NamedTuple):
     name: str
     tables: dict[str, Array]  # "a_k", "a_v" or "bias"
     config: Config
-    known: bool  # the config's model_type is one of the family's
+    known: bool  # the config's model_type is one of the family's, tested or read in transformers
     given: tuple[int, int] | None  # the user's max_distance
+
+    @property
+    def other_type(self) -> object:
+        """The config's model_type, if it has one that is not the family's."""
+        return None if self.known else self.config.get("model_type")
 
 
 def vits(layer: Stored) -> Tables:
@@ -48,14 +53,16 @@ def wav2vec2_bert(layer: Stored) -> Tables:
 
 def bert(layer: Stored) -> Tables:
     """transformers 4's relative BERT: a row for every i - j that can occur."""
-    key_too = "the key meets the table too, adding key[j] · a_k[row] to each score before scaling"
     kind = layer.config.get("position_embedding_type")
+    if layer.other_type in LOOKALIKES or (layer.other_type and kind is None):
+        raise ValueError(
+            f"{layer.name} has BERT's names, but model_type {layer.other_type!r} may use its table "
+            "differently; to see it as it is stored, name it with --a-k and give --beyond"
+        )
     if kind == "relative_key":
         use = ""
-    elif kind == "relative_key_query":
-        use = f"relative_key_query: {key_too}"
-    elif kind is None:
-        use = f"relative_key is assumed; with relative_key_query, {key_too}"
+    elif kind in ("relative_key_query", None):
+        use = "under relative_key_query the key meets the table too, adding key[j] · a_k[row]"
     else:
         use = f"the config's position_embedding_type is {kind!r}, so the table may be unused"
     tables = Tables(layer.name, "BERT", _centred(layer), "error", layer.tables["a_k"][::-1])
@@ -64,36 +71,28 @@ def bert(layer: Stored) -> Tables:
 
 def t5(layer: Stored) -> Tables:
     """A number for each bucket and head. A decoder spends all its buckets on looking back."""
-    reach, reach_note = _t5_reach(layer)
-    is_decoder, side_note = layer.config.get("is_decoder", False), ""
-    if is_decoder not in (True, False):
-        raise ValueError(f"is_decoder in config.json must be true or false, got {is_decoder!r}")
-    if sides := re.findall("encoder|decoder", layer.name):
-        is_decoder = sides[-1] == "decoder"
-    elif not is_decoder:  # which proves nothing: the whole model's config says so too
-        is_decoder = layer.given == (reach, 0)
-        if layer.given is None:
-            side_note = f"an encoder is assumed (for a decoder, give --max-distance {reach} 0)"
-    tables = _spelt_out(layer, "T5", (reach, 0 if is_decoder else reach))
-    return noted(tables, reach_note, side_note)
+    reach = _t5_reach(layer)
+    return _spelt_out(layer, "T5", (reach, 0 if _is_decoder(layer, reach) else reach))
 
 
 def long_t5(layer: Stored) -> Tables:
     """LongT5's encoder: T5's buckets, for keys within `local_radius`. The rest are masked."""
     radius = _setting(layer, "local_radius")
-    reach, reach_note = _t5_reach(layer._replace(given=None))
+    reach = _t5_reach(layer._replace(given=None))
     whole = _spelt_out(layer, "LongT5", (reach, reach))
     assert whole.bias is not None
     near = whole.bias.take(range(reach - radius, reach + radius + 1), axis=1, mode="clip")
     tables = Tables(layer.name, "LongT5", (radius, radius), "masked", bias=near)
     summaries = layer.config.get("encoder_attention_type") == "transient-global"
     unread = "queries also see a summary of each block, whose bias is not read" if summaries else ""
-    return noted(tables, whole.note, reach_note, unread)
+    return noted(tables, whole.note, unread)
 
 
 def mpnet(layer: Stored) -> Tables:
     """One T5 table for all layers. Its code fixes the buckets and reach, whatever the config."""
     name, table = f"{layer.name}.encoder".lstrip("."), layer.tables["bias"]
+    if layer.other_type:  # the name is a natural one for any model with T5's bias
+        return t5(layer._replace(name=name))
     if len(table) < T5_BUCKETS:
         raise ValueError(f"{name} has {len(table)} buckets, but MPNet always uses {T5_BUCKETS}")
     used = layer._replace(name=name, tables={"bias": table[:T5_BUCKETS]}, config={})
@@ -117,14 +116,31 @@ def _setting(layer: Stored, key: str, default: int | None = None) -> int:
     return integer(f"{key} in config.json", number, least=0)
 
 
-def _t5_reach(layer: Stored) -> tuple[int, str]:
-    """The distance up to which the buckets widen, and a note if it was assumed."""
-    key, given = "relative_attention_max_distance", layer.given
-    if key in layer.config or layer.known:
-        return _setting(layer, key, T5_REACH), ""
-    if given is None:
-        return T5_REACH, f"no config gives the reach, so T5's usual {T5_REACH} is assumed"
-    return given[0], ""
+def _t5_reach(layer: Stored) -> int:
+    """The distance up to which the buckets widen."""
+    key = "relative_attention_max_distance"
+    if key in layer.config or layer.known:  # older configs leave out transformers' default
+        return _setting(layer, key, T5_REACH)
+    if layer.given is None:
+        raise ValueError(
+            f"no config.json has the {key} of {layer.name}; {ASK_FOR_WINDOW}, which for T5 itself "
+            f"is {T5_REACH} {T5_REACH}, or {T5_REACH} 0 for its decoder alone"
+        )
+    return layer.given[0]
+
+
+def _is_decoder(layer: Stored, reach: int) -> bool:
+    is_decoder = layer.config.get("is_decoder", False)
+    if is_decoder not in (True, False):
+        raise ValueError(f"is_decoder in config.json must be true or false, got {is_decoder!r}")
+    if sides := re.findall("encoder|decoder", layer.name):
+        return bool(sides[-1] == "decoder")
+    if not is_decoder and layer.given is None:  # the whole model's config says false too
+        raise ValueError(
+            f"nothing says whether {layer.name} is an encoder's or a decoder's; {ASK_FOR_WINDOW}: "
+            f"{reach} {reach} for an encoder, or {reach} 0 for a decoder"
+        )
+    return is_decoder or layer.given == (reach, 0)
 
 
 def _spelt_out(layer: Stored, family: str, reach: tuple[int, int]) -> Tables:
@@ -176,7 +192,6 @@ FAMILIES = (  # the first ending that fits is taken
     ),
     Family("MPNet", mpnet, {f"encoder.{BUCKETS}": "bias"}, ("mpnet",)),
 )
-LOOKALIKES = ("mctct",)  # has BERT's names, and shifts the scores in its own way
 
 
 def recognise(tensor_name: str) -> tuple[Family, str, str] | None:
@@ -203,19 +218,7 @@ def family_tables(
             empty = Stored(layer, {}, own, own.get("model_type") in family.model_types, given)
             _, stored = layers.setdefault((family.name, layer), (family, empty))
             stored.tables[table] = tensor
-    return [_convert(family, stored) for family, stored in layers.values()]
-
-
-def _convert(family: Family, layer: Stored) -> Tables:
-    model_type = layer.config.get("model_type")
-    if model_type in LOOKALIKES:
-        raise ValueError(
-            f"{layer.name} has {family.name}'s names, but model_type {model_type!r} uses its table "
-            "differently; to see it as it is stored, name it with --a-k"
-        )
-    why = f"model_type {model_type!r} is not known" if model_type else "no config has a model_type"
-    doubt = "" if layer.known else f"{why}, so {family.name}'s convention is assumed from the names"
-    return noted(family.convert(layer), doubt)
+    return [family.convert(stored) for family, stored in layers.values()]
 
 
 def _part_config(config: Config, name: str) -> Config:

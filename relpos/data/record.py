@@ -18,7 +18,7 @@ class Tables:
     a_k: Array | None = field(default=None, repr=False)  # (rows, d) or (heads, rows, d)
     a_v: Array | None = field(default=None, repr=False)
     bias: Array | None = field(default=None, repr=False)  # (heads, rows): T5's, by offset
-    note: str = ""  # what was converted or assumed
+    note: str = ""  # what was converted, or left unread
 
     def matrices(self) -> dict[str, Array]:
         """Each table that is present, as ``(rows, columns)``, with any heads side by side."""

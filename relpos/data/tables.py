@@ -1,6 +1,7 @@
 """`read_tables`: find a checkpoint's position tables, and put them in our convention."""
 
 import re
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ from .tensors import Shapes, Tensors, file_kind, read_tensors
 
 
 def read_tables(
-    source: str | Path,
+    source: str | Path | CharacterModel,
     *,
     max_distance: MaxDistance | None = None,
     a_k: str | None = None,
@@ -27,17 +28,18 @@ def read_tables(
 ) -> list[Tables]:
     """Read the relative position tables of a checkpoint, a `Tables` for each layer, in order.
 
-    Each one's ``note`` says what was converted, and what had to be assumed.
+    Each one's ``note`` says what was converted.
 
     Parameters
     ----------
     source
-        A ``model.npz`` from `relpos train`, a ``.safetensors``, ``.onnx`` or ``.npz`` file, a model
-        folder, or a Hugging Face name: ``owner/name`` or ``owner/name/path/to/file``.
+        A model from `relpos.nn.train`, live or saved; a ``.safetensors``, ``.onnx`` or ``.npz``
+        file; a model folder; or a Hugging Face name: ``owner/name`` or ``owner/name/path/to/file``.
     max_distance
         ``(left, right)``, for a checkpoint whose config does not give it.
     a_k, a_v
         Glob patterns, such as ``"*.rel_k"``, for tables whose names relpos does not know.
+        Tables that it does know are still converted, unless `beyond` is given.
     beyond
         ``"clip"`` or ``"zero"``: what pairs past the reach of those tables get.
     """
@@ -49,9 +51,19 @@ def read_tables(
     if beyond not in (None, "clip", "zero"):
         raise ValueError(f'beyond must be "clip" or "zero", got {beyond!r}')
 
-    if patterns:
-        return _read_custom(source, patterns, given, beyond)
-    layers = _read_recognised(source, given)
+    if isinstance(source, CharacterModel):
+        if patterns:
+            raise ValueError("a_k and a_v name tensors in a file, so leave them out for a model")
+        layers = _read_own(source, "the model")
+    elif not isinstance(source, str | PathLike):
+        raise TypeError(
+            "source must be a path, a Hugging Face name or a model from relpos.nn, "
+            f"got {type(source).__name__}; save any other model as safetensors"
+        )
+    elif patterns:
+        layers = _read_named(source, patterns, given, beyond)
+    else:
+        layers = _read_recognised(source, given)
     _check_agrees(layers, given, beyond)
     return layers
 
@@ -66,7 +78,7 @@ def own_tables(model: CharacterModel) -> list[Tables]:
             bias = bias_by_offset(scheme.table.value, reach)
             layers.append(Tables(name, "relpos", reach, "clip", bias=bias))
         elif isinstance(scheme, Shaw):
-            tables = {side: table.value for side, table in scheme.tables.items()}
+            tables = {side: table.value.copy() for side, table in scheme.tables.items()}
             a_k, a_v = tables.get("a_k"), tables.get("a_v")
             beyond = "zero" if scheme.zero_beyond else "clip"
             note = "the model is causal, so rows past offset 0 are never used" if causal else ""
@@ -90,13 +102,16 @@ def _check_agrees(layers: list[Tables], given: tuple[int, int] | None, beyond: s
             )
 
 
+def _read_own(model: CharacterModel, name: str) -> list[Tables]:
+    if not (layers := own_tables(model)):
+        raise ValueError(f"{name} has no tables: its positions are {model.config.positions}")
+    return layers
+
+
 def _read_recognised(source: str | Path, given: tuple[int, int] | None) -> list[Tables]:
     checkpoint = locate(source, recognise)
     if checkpoint.files and file_kind(checkpoint.files[0]) == "relpos":
-        model = load(checkpoint.files[0])
-        if not (layers := own_tables(model)):
-            raise ValueError(f"{source} has no tables: its positions are {model.config.positions}")
-        return layers
+        return _read_own(load(checkpoint.files[0]), str(source))
     tensors, shapes = _read(checkpoint, recognise)
     if not tensors:
         families = ", ".join(family.name for family in FAMILIES)
@@ -104,17 +119,24 @@ def _read_recognised(source: str | Path, given: tuple[int, int] | None) -> list[
     return family_tables(tensors, checkpoint.config(), given)
 
 
-def _read_custom(
+def _read_named(
     source: str | Path, patterns: dict[str, str], given: tuple[int, int] | None, beyond: str | None
 ) -> list[Tables]:
     def wanted(name: str) -> bool:
         return any(matches(name, pattern) for pattern in patterns.values())
 
-    tensors, shapes = _read(locate(source, wanted), wanted)
+    def is_known(name: str, side: str) -> bool:
+        match = recognise(name)
+        return match is not None and match[2] in (side, "bias")
+
+    checkpoint = locate(source, wanted)
+    tensors, shapes = _read(checkpoint, wanted)
     names = {side: [n for n in tensors if matches(n, text)] for side, text in patterns.items()}
     for side, pattern in patterns.items():
         if not names[side]:
             raise ValueError(f"{side}={pattern!r} matches no tensor of {source}. {leads(shapes)}")
+    if beyond is None and all(is_known(name, side) for side in names for name in names[side]):
+        return family_tables(tensors, checkpoint.config(), given)
     return custom_tables(tensors, names, given, beyond)
 
 

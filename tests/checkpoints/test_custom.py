@@ -42,7 +42,6 @@ def test_named_tables_are_paired_by_layer(mine):
         assert (layer.family, layer.max_distance, layer.beyond) == ("custom", (3, 3), "zero")
         assert_array_equal(layer.a_k, TABLE + n, strict=True)
         assert_array_equal(layer.a_v, -TABLE - n, strict=True)
-        assert layer.note == "rows are assumed to run by j - i"
 
 
 def test_a_refusal_offers_patterns_that_work(mine):
@@ -71,16 +70,9 @@ def test_one_table_tied_tables_and_a_table_for_each_head(tmp_path):
     path = save(tmp_path / "m.npz", {"e[0]": np.ones((1, 3, 6, 2), ">f8")})
     (layer,) = read_tables(path, a_v="e[0]", max_distance=(5, 0))
     assert (layer.a_k, layer.a_v.shape, layer.a_v.dtype) == (None, (3, 6, 2), np.float64)
-    assert (layer.beyond, "clipping is assumed" in layer.note) == ("clip", True)
+    assert layer.beyond == "clip"
     (tied,) = read_tables(path, a_k="e*", a_v="e*", max_distance=(5, 0))
     assert (tied.name, tied.a_k.shape) == ("e[0]", tied.a_v.shape)
-
-
-def test_naming_a_known_table_says_that_it_is_not_converted(tmp_path):
-    path = save(tmp_path / "m.npz", {"attention.self.distance_embedding.weight": TABLE})
-    (layer,) = read_tables(path, a_k="*")
-    assert_array_equal(layer.a_k, TABLE)
-    assert "would be converted as BERT's" in layer.note
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Each family's convention, and what is said when it is only assumed."""
+"""Each family's convention, and what is asked for when a checkpoint leaves it open."""
 
 import json
 
@@ -57,30 +57,42 @@ def test_t5_is_spelt_out_by_offset_and_its_unused_table_ignored(tmp_path):
         ("decoder", "1.EncDecAttention"),
     ]
     save_file({T5.format(*part): buckets for part in parts}, tmp_path / "model.safetensors")
-    encoder, decoder = read_tables(tmp_path)
+    encoder, decoder = read_tables(tmp_path, max_distance=128)
     assert (encoder.max_distance, decoder.max_distance) == ((128, 128), (128, 0))
     assert encoder.bias[0, [0, 127, 128, 129, 256]].tolist() == [15, 1, 0, 17, 31]
     assert decoder.bias[0, [0, 127, 128]].tolist() == [31, 1, 0]
-    assert "assumed" in encoder.note
 
 
 @pytest.mark.parametrize(
     ("name", "config"),
     [
-        ("attention.emb_rel_k", {"model_type": "vits"}),
-        (BERT, {"model_type": "roberta", "position_embedding_type": "relative_key"}),
-        (ENCODER, {"model_type": "t5"}),
-        (LOCAL, {"model_type": "longt5", "local_radius": 3}),
-        ("encoder.relative_attention_bias.weight", {"model_type": "mpnet"}),
+        (ENCODER, {}),
+        (DECODER, {}),
+        (ENCODER, {"model_type": "novel"}),
+        ("encoder.relative_attention_bias.weight", {"model_type": "novel"}),
     ],
 )
-def test_a_convention_is_known_only_for_a_listed_model_type(read, name, config):
-    assert "assumed" not in read(name, config).note
-    assert "'novel' is not known" in read(name, config | {"model_type": "novel"}).note
-    assert (
-        "'wav2vec2-bert' is not known" in read(name, config | {"model_type": "wav2vec2-bert"}).note
-    )
-    assert "convention is assumed" in read(name, config | {"model_type": None}).note
+def test_a_reach_that_no_config_gives_is_asked_for(read, name, config):
+    with pytest.raises(ValueError, match="--max-distance LEFT RIGHT"):
+        read(name, config)
+    expected = read(DECODER if name == DECODER else ENCODER, {REACH: 64}).bias
+    assert_array_equal(read(name, config, max_distance=64).bias, expected)
+
+
+def test_another_model_with_berts_names_must_have_berts_setting_too(read):
+    with pytest.raises(ValueError, match="'esm' may use its table differently"):
+        read(BERT, {"model_type": "esm"})
+    assert_array_equal(read(BERT, {"model_type": "esm"}, a_k="*", beyond="clip").a_k, TABLE)
+    layer = read(BERT, {"model_type": "esm", "position_embedding_type": "relative_key"})
+    assert_array_equal(layer.a_k, TABLE[::-1])
+
+
+def test_a_known_table_that_a_pattern_picks_is_still_converted(read):
+    assert_array_equal(read(BERT, {}, a_k="*").a_k, TABLE[::-1])
+    assert read("emb_rel_v", {}, a_v="*").beyond == "zero"
+    assert read(DECODER, {REACH: 64}, a_k="*").bias.shape == (8, 65)
+    with pytest.raises(ValueError, match="how many lie to the left"):
+        read(W2V.format(0), {}, a_k="*")
 
 
 @pytest.mark.parametrize(
@@ -88,7 +100,7 @@ def test_a_convention_is_known_only_for_a_listed_model_type(read, name, config):
     [
         ("relative_key_query", "the key meets the table too"),
         ("absolute", "may be unused"),
-        (None, "relative_key is assumed"),
+        (None, "under relative_key_query"),
     ],
 )
 def test_bert_says_how_its_table_is_used(read, kind, note):
@@ -103,18 +115,17 @@ def test_ernie_m_is_not_taken_for_wav2vec2_bert(read):
 
 
 def test_a_t5_decoder_saved_alone_has_causal_buckets(read):
-    expected = read(DECODER, {}).bias
+    expected = read(DECODER, {REACH: 128}).bias
     assert_array_equal(read(STACK, {"model_type": "t5", "is_decoder": True}).bias, expected)
 
 
 @pytest.mark.parametrize("config", [{}, {"model_type": "t5"}, {"is_decoder": False, REACH: 128}])
-def test_half_a_t5_is_the_half_that_the_user_says_or_else_assumed(read, config):
+def test_half_a_t5_is_the_half_that_the_user_says(read, config):
     decoder, encoder = (read(STACK, config, max_distance=(128, right)) for right in (0, 128))
-    assert_array_equal(decoder.bias, read(DECODER, {}).bias)
-    assert_array_equal(encoder.bias, read(ENCODER, {}).bias)
-    assert "an encoder" not in decoder.note + encoder.note
-    assert_array_equal(read(STACK, config).bias, encoder.bias)
-    assert "an encoder is assumed" in read(STACK, config).note
+    assert_array_equal(decoder.bias, read(DECODER, {REACH: 128}).bias)
+    assert_array_equal(encoder.bias, read(ENCODER, {REACH: 128}).bias)
+    with pytest.raises(ValueError, match=r"--max-distance.*128 128.*128 0"):
+        read(STACK, config)
 
 
 def test_mpnet_uses_32_buckets_however_many_it_has(tmp_path):
@@ -131,7 +142,7 @@ def test_mpnet_uses_32_buckets_however_many_it_has(tmp_path):
 def test_t5s_reach_comes_from_the_config_of_its_part_or_else_from_the_user(read):
     config = {"model_type": "musicgen", "text_encoder": {"model_type": "t5", REACH: 64}}
     layer = read(f"text_encoder.{ENCODER}", config)
-    assert (layer.max_distance, "assumed" in layer.note) == ((64, 64), False)
+    assert layer.max_distance == (64, 64)
     assert_array_equal(read(ENCODER, {}, max_distance=64).bias, layer.bias)
     assert read(DECODER, {REACH: 64.0}, max_distance=64).max_distance == (64, 0)
 
@@ -153,10 +164,15 @@ def test_long_t5_masks_what_is_past_its_radius(read, radius):
         (ENCODER, {}, {"max_distance": (64, 8)}, r"reaches \(64, 64\)"),
         (ENCODER, {}, {"max_distance": (128, 0)}, r"reaches \(128, 128\)"),
         (ENCODER, {REACH: "far"}, {}, f"{REACH} in config.json must be an integer"),
-        (ENCODER, {"relative_attention_num_buckets": 8}, {}, "32 buckets, but the config says 8"),
-        (STACK, {"is_decoder": "false"}, {}, "must be true or false"),
+        (
+            ENCODER,
+            {REACH: 128, "relative_attention_num_buckets": 8},
+            {},
+            "32 buckets, but the config says 8",
+        ),
+        (STACK, {REACH: 128, "is_decoder": "false"}, {}, "must be true or false"),
         (LOCAL, {}, {}, "local_radius"),
-        (BERT, {"model_type": "mctct"}, {}, "uses its table differently"),
+        (BERT, {"model_type": "mctct"}, {}, "may use its table differently"),
         (BERT, {}, {"max_distance": 2}, r"reaches \(3, 3\)"),
         ("emb_rel_k", {}, {"beyond": "clip"}, "VITS has 'zero'"),
         (

@@ -197,7 +197,7 @@ def test_the_index_of_a_variant_is_an_index(sharded, index):
 def test_a_config_is_read_only_if_it_is_needed(tmp_path):
     (tmp_path / "config.json").write_text("// the editor's settings")
     (tmp_path / "mine.npz").write_bytes(npz_bytes({W2V.format(0): TABLE}))
-    assert len(read_tables(tmp_path, a_k="*")) == 1
+    assert len(read_tables(tmp_path, a_k="*", beyond="clip")) == 1
     with pytest.raises(ValueError, match=r"config\.json is not valid JSON"):
         read_tables(tmp_path)
 
@@ -272,9 +272,9 @@ def test_when_the_hub_never_answers_what_is_cached_opens(hub, monkeypatch):
     monkeypatch.setattr(sources, "PATIENCE", 0.02)
     hub.silent = True
     assert len(read_tables("owner/name/large")) == 3
-    with pytest.raises(OSError, match="could not open owner/name.*timed out"):
+    with pytest.raises(OSError, match=r"could not open owner/name.*timed out"):
         read_tables("owner/name/small")
-    with pytest.raises(OSError, match="could not open owner/other.*timed out"):
+    with pytest.raises(OSError, match=r"could not open owner/other.*timed out"):
         read_tables("owner/other")
 
 

@@ -95,15 +95,6 @@ def test_every_scheme(relpos_command, unpainted, monkeypatch, tmp_path, saved, c
     assert ("tables.png" in files) == (config["positions"] in WITH_TABLES)
 
 
-def test_a_causal_models_t5_table_is_read_as_the_model_uses_it(tmp_path, rng):
-    model = untrained(positions="t5", task="next", layers=1, heads=2, reach=20)
-    model.encoder.blocks[0].attention.positions.table.value[:] = rng.normal(size=(2, 32))
-    relpos.nn.save(model, tmp_path / "model.npz")
-    (layer,) = relpos.data.read_tables(tmp_path)
-    bias = layer.bias[:, relpos.relative_index(30, 30, layer.max_distance)]
-    assert_allclose(bias, np.squeeze(model.attention("a" * 30)[0].inputs.bias))
-
-
 def test_a_scheme_without_tables_needs_no_text(relpos_command, unpainted, tmp_path, saved):
     status, out, _ = relpos_command("inspect", saved(positions="alibi"), "--out", tmp_path / "b")
     assert (status, SCHEMES["alibi"].summary in out) == (0, True)
@@ -205,8 +196,8 @@ def test_tables_of_any_name(relpos_command, unpainted, tmp_path):
     status, out, _ = relpos_command("inspect", tmp_path / "mine.npz", "--out", tmp_path, *flags)
     assert status == 0
     assert "1 layer: custom, a_k (6, 2) and a_v (6, 3), offsets -4 to +1, zero beyond" in out
-    assert "note: rows are assumed" in out
-    assert ["rows are assumed" in figure.get_supxlabel() for figure in unpainted.values()] == [
+    assert "note: read as stored" in out
+    assert ["read as stored" in figure.get_supxlabel() for figure in unpainted.values()] == [
         True
     ] * 3
 

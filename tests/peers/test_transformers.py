@@ -172,7 +172,6 @@ def test_whole_models_like_t5(torch, transformers, name, tmp_path):
     for layer in layers:
         theirs = model.get_submodule(f"{layer.name}.layer.0.SelfAttention").compute_bias(N, N)
         close(by_pair(layer), theirs[0])
-        assert "assumed" not in layer.note
 
 
 def test_a_t5_decoder_saved_alone(torch, transformers, tmp_path):
@@ -190,7 +189,8 @@ def test_a_t5_decoder_beside_the_whole_models_config(torch, transformers, tmp_pa
     config.save_pretrained(tmp_path)
     (layer,) = relpos.data.read_tables(tmp_path, max_distance=(7, 0))
     close(by_pair(layer), decoder.block[0].layer[0].SelfAttention.compute_bias(N, N)[0])
-    assert "an encoder is assumed" in relpos.data.read_tables(tmp_path)[0].note
+    with pytest.raises(ValueError, match="7 0 for a decoder"):
+        relpos.data.read_tables(tmp_path)
 
 
 @pytest.mark.parametrize("radius", [3, 9])
