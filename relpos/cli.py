@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from . import __version__
-from .nn.config import Config
+from .nn.config import LIMITS, Config
 from .nn.schemes import SCHEMES
 from .nn.tasks import TASKS
 
@@ -107,8 +107,10 @@ def _parser() -> argparse.ArgumentParser:
     k = Config.max_distance
     flag("--max-distance", type=_at_least(0), default=k, metavar="K", help=f"default: {k}")
     flag("--positions", choices=SCHEMES, default="shaw", help="default: shaw")
-    reach = Config.reach
-    flag("--reach", type=_at_least(9), default=reach, metavar="N", help=f"of t5; default: {reach}")
+    flag("--reach", type=int, metavar="N", help="t5's buckets widen up to here; default: 8")
+    for size, (least, most) in LIMITS.items():
+        flag(f"--{size}", type=int, metavar="N", help=f"{least} to {most}; default: the task's own")
+    flag("--per-head", action="store_true", help="give each head its own tables")
     flag("--encoding", metavar="NAME", help="of TEXT_FILE; default: detected")
 
     flag = command("inspect", "describe and draw a checkpoint's tables", "out/inspect")

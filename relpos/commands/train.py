@@ -15,10 +15,11 @@ from matplotlib.figure import Figure
 from .. import nn, plot
 from ..files import check_output, write_json, writing
 from ..nn import readout
-from ..nn.character_training import texts
+from ..nn.character_training import configure, texts
 from ..nn.characters import CharacterModel
+from ..nn.examples import NO_ANSWER
 from ..nn.schemes import SCHEMES
-from ..nn.tasks import NO_ANSWER, TASKS, baseline
+from ..nn.tasks import baseline, find
 from ..plot import style
 from ..studies.study import Record, versions
 from ..text import read_text
@@ -26,33 +27,36 @@ from . import pictures
 from .pictures import save_figure
 
 FILES = ("model.npz", "metrics.json", "tables.png", "attention.png", "training.png", "explore.html")
-MAX_DISTANCE = 1024
 SHOWN = 20  # the most characters in the pictures of attention
 
 
 def run(
-    text_file: str | None, out: Path, encoding: str | None, task: str, seed: int, **options: Any
+    text_file: str | None,
+    out: Path,
+    encoding: str | None,
+    seed: int,
+    steps: int | None,
+    **options: Any,
 ) -> None:
-    """`options` are those of `nn.train`."""
-    for name in ("max_distance", "reach"):
-        if options[name] > MAX_DISTANCE:
-            flag = name.replace("_", "-")
-            raise ValueError(f"--{flag} must be at most {MAX_DISTANCE}, got {options[name]}")
+    """`options` are those of `nn.train` that shape the model."""
+    config = configure(**options)
     text = None if text_file is None else read_text(text_file, encoding)
-    training, held_out = texts(task, text)
+    training, held_out = texts(config, text)
     paths = [out / name for name in FILES]
     for path in paths:
         check_output(path, inputs=[text_file] if text_file else [])
 
-    print(f"Learning to answer, at each place: {TASKS[task].answer}.")
+    print(f"Learning to answer, at each place: {find(config.task).answer}.")
     if training:
         origin = text_file or "Python's help topics"
         print(f"The text is {len(training):,} characters of {origin}.")
-    model = nn.train(text, task=task, seed=seed, progress=sys.stderr.isatty(), **options)
+    model = nn.train(text, seed=seed, steps=steps, progress=sys.stderr.isatty(), **options)
     metrics = _metrics(model, seed, training + held_out)
     _report(model, metrics)
 
-    phrase = model.example()[0] if model.task.puzzle else _phrase(held_out, hide=task == "fill")
+    phrase = (
+        model.example()[0] if model.task.puzzle else _phrase(held_out, hide=config.task == "fill")
+    )
     caches, shown = model.attention(phrase), model.tokens(phrase)
     summary = SCHEMES[options["positions"]].summary
     figures = {
@@ -72,7 +76,7 @@ def run(
 
 
 def _metrics(model: CharacterModel, seed: int, text: str) -> Record:
-    lengths = [n for n in model.task.length * np.array([1, 4, 16]) if model.can_read(n)]
+    lengths = [n for n in model.config.length * np.array([1, 4, 16]) if model.can_read(n)]
     if not model.task.puzzle:
         lengths = [n for n in lengths if n + model.config.causal <= len(model.held_out)]
     found = {str(n): model.evaluate(*model.exam(n)) for n in lengths}
@@ -91,7 +95,7 @@ def _metrics(model: CharacterModel, seed: int, text: str) -> Record:
 
 
 def _report(model: CharacterModel, metrics: Record) -> None:
-    print(f"\nOn new text (it was trained at length {model.task.length}):")
+    print(f"\nOn new text (it was trained at length {model.config.length}):")
     for n, accuracy in metrics["accuracy"].items():
         print(
             f"  length {n:>3}  accuracy {accuracy:.3f}  ({metrics['bits'][n]:.2f} bits an answer)"

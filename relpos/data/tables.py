@@ -75,7 +75,7 @@ def own_tables(model: CharacterModel) -> list[Tables]:
         name, scheme = f"layer {number}", block.attention.positions
         if isinstance(scheme, T5):
             reach = (scheme.reach, 0 if causal else scheme.reach)
-            bias = bias_by_offset(scheme.table.value, reach)
+            bias = bias_by_offset(scheme.by_bucket, reach)
             layers.append(Tables(name, "relpos", reach, "clip", bias=bias))
         elif isinstance(scheme, Shaw):
             tables = {side: table.value.copy() for side, table in scheme.tables.items()}

@@ -6,19 +6,15 @@ from numpy.testing import assert_allclose
 
 import relpos
 from relpos.commands import inspect, inspect_pictures
-from relpos.nn import puzzles
-from relpos.nn.characters import CharacterModel
-from relpos.nn.config import Config
+from relpos.nn import character_training
 from relpos.nn.schemes import SCHEMES
-from relpos.nn.tasks import TASKS
 
 WITH_TABLES = {"shaw", "key-only", "value-only", "shaw+sinusoidal", "t5"}
 
 
 def untrained(**settings):
-    config = Config(width=8, feed_forward=4, **settings)
-    alphabet = puzzles.ALPHABET if TASKS[config.task].puzzle else " $acehlt"
-    return CharacterModel(alphabet, config, np.random.default_rng(0))
+    config = character_training.configure(width=8, feed_forward=4, **settings)
+    return character_training.untrained("le $chat", config, np.random.default_rng(0))
 
 
 @pytest.fixture

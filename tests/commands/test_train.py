@@ -83,7 +83,12 @@ def test_the_seed_decides_the_result_and_the_encoding_does_not(
         (["--steps", 0], "at least 1"),
         (["--seed", -1], "at least 0"),
         (["--max-distance", 10**9], "at most"),
-        (["--reach", 8], "at least 9"),
+        (["--reach", 1], "at least 2"),
+        (["--layers", 9], "layers must be at most 8"),
+        (["--length", 10**9], "length must be at most 256"),
+        (["--heads", 0], "heads must be at least 1"),
+        (["--heads", 5], "does not divide"),
+        (["text.txt", "--length", 256], "too short"),
         (["--positions", "nope"], "invalid choice"),
     ],
 )
