@@ -1,6 +1,8 @@
 """The README's example, the docs' code and links, and the direction of imports."""
 
 import ast
+import importlib
+import inspect
 import re
 import subprocess
 import sys
@@ -40,11 +42,18 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_the_docs_list_every_public_name():
-    for module in (relpos, relpos.plot, relpos.nn, relpos.data):
-        assert [
-            name for name in module.__all__ if f"{name}(" not in text(ROOT / "docs/api.md")
-        ] == []
+@pytest.mark.parametrize("part", ["", ".plot", ".nn", ".data", ".course", ".studies"])
+def test_the_docs_list_every_public_name_under_its_own_module(part):
+    module = importlib.import_module(f"relpos{part}")
+    sections = text(ROOT / "docs/api.md").split("\n## ")
+    own = "".join(s for s in sections if s.partition("\n")[0].endswith(f": `relpos{part}`"))
+    assert [name for name in module.__all__ if f"`{name}(" not in own] == []
+
+
+@pytest.mark.parametrize("function", [relpos.nn.train, relpos.studies.compare_schemes])
+def test_the_docs_give_every_argument(function):
+    (listed,) = re.findall(rf"`{function.__name__}\((.*?)\)`", text(ROOT / "docs/api.md"))
+    assert re.findall(r"(?:^|, )\**(\w+)", listed) == list(inspect.signature(function).parameters)
 
 
 def imported_modules(path):

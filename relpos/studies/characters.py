@@ -15,7 +15,7 @@ from ..nn.tasks import baseline, split
 from ..text import standard_library_english
 from .study import REPORTED_SEEDS, Record, Study, rounded
 
-RATES = (3e-4, 1e-3, 3e-3, 1e-2, 3e-2, 1e-1)
+RATES = (1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 3e-2, 1e-1, 3e-1)
 SLOPES = [{"slope": 4.0**-n} for n in range(5)]  # to pick from, if ALiBi has only one head
 EVERY_SCHEME: dict[str, Record] = {name: {"positions": name} for name in SCHEMES}
 EVERY_SCHEME["t5"]["reach"] = 8  # its default, which the results should state

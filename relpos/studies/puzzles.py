@@ -4,7 +4,6 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ..arguments import Array
-from ..nn.schemes import SCHEMES
 from ..nn.tasks import TASKS
 from . import characters
 from .drawing import cells, label, panels
@@ -28,36 +27,32 @@ STUDY = Study(
         for row, options in ROWS.items()
     },
     seeds=REPORTED_SEEDS,
-    rates=(1e-4, *characters.RATES, 0.3),
+    rates=characters.RATES,
     constants={f"{task}: alibi": characters.SLOPES for task in PUZZLES},
 )
 
 
-def solved(results: Record, length: int) -> Array:
-    """How many seeds solve each, ``(schemes, puzzles)``; NaN where the text is too long to read."""
+def solved(results: Record, rows: list[str], length: int) -> Array:
+    """How many seeds solve each, ``(rows, puzzles)``; NaN where the text is too long to read."""
     found = by_setting(results, "accuracy", length)
     counts = {setting: np.sum(accuracies >= SOLVED) for setting, accuracies in found.items()}
-    return np.array([[counts.get(f"{p}: {s}", np.nan) for p in PUZZLES] for s in SCHEMES])
+    return np.array([[counts.get(f"{p}: {row}", np.nan) for p in PUZZLES] for row in rows])
 
 
 def figure(results: Record) -> Figure:
     seeds = len({run["seed"] for run in results["runs"]})
-    wins = np.transpose([np.sum(solved(results, n) > seeds / 2, axis=1) for n in LENGTHS])
-    shaw, rope = (wins[list(SCHEMES).index(name)] for name in ("shaw", "rope"))
-    title = (
-        f"At length {LENGTHS[0]}, Shaw's tables solve {shaw[0]} puzzles and RoPE solves {rope[0]}."
-        f"\nAt length {LENGTHS[1]}, Shaw's solve {shaw[1]} and RoPE solves {rope[1]}"
-    )
+    rows = [row for row in ROWS if f"{PUZZLES[0]}: {row}" in results["settings"]]
+    title = "Which position scheme solves which puzzle?"
     note = (
         f"Each cell counts the seeds, of {seeds}, that get {SOLVED:.0%} of the answers right. "
         "Grey: it cannot read a text so long."
     )
-    figure, axes = panels(title, 1, 2, 5.6, note, sharey=True)
+    figure, axes = panels(title, 1, 2, 6, note, sharey=True)
     for ax, length, heading in zip(axes, LENGTHS, ["trained and tested", "tested"], strict=True):
-        cells(ax, solved(results, length), top=seeds)
+        cells(ax, solved(results, rows, length), top=seeds)
         ax.set_title(f"{heading} at length {length}", fontsize="medium")
         ax.set_xticks(
             range(len(PUZZLES)), [name.replace("-", "-\n") for name in PUZZLES], size="small"
         )
-        ax.set_yticks(range(len(SCHEMES)), map(label, SCHEMES))
+        ax.set_yticks(range(len(rows)), map(label, rows))
     return figure

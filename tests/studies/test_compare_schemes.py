@@ -2,14 +2,17 @@
 
 import json
 
+import joblib
 import numpy as np
 import pytest
+from matplotlib.colors import to_hex
 
 import relpos
 from relpos import nn
 from relpos.nn import tasks
 from relpos.studies import characters, verdicts
 from relpos.studies.comparison import Comparison
+from relpos.studies.drawing import LOOKS
 from tests.nn.test_own_scheme import projected, sharing
 from tests.studies.planted import assert_bars, by_seed, numbers
 
@@ -22,8 +25,40 @@ def compare(schemes, task="three-back", **options):
 
 
 @pytest.fixture(autouse=True)
-def _short_exams(monkeypatch):
+def _short_exams_in_this_process(monkeypatch):
     monkeypatch.setattr(tasks, "MAX_TESTED", 512)
+    with joblib.parallel_config(backend="sequential"):
+        yield
+
+
+def test_workers_run_a_puzzle_and_a_scheme_that_they_cannot_import():
+    def two_back(n, rng):
+        text = "".join(rng.choice(list("xY 8"), n))
+        return text, "  " + text[:-2]
+
+    options = {"layers": 2, "length": 8, "width": 8, "lengths": (n for n in [8, 20])}
+    with joblib.parallel_config(backend="loky"):
+        comparison = compare([projected()], two_back, seeds=1, **options)
+    assert len(rows(comparison, "Projected")) == 2
+    assert "solved by 0 of 1" in str(comparison)
+    (setting,) = json.loads(json.dumps(comparison.results))["settings"].values()
+    assert (setting["task"], setting["layers"], setting["length"]) == ("two_back", 2, 8)
+
+
+def test_the_models_options_reach_every_run():
+    options = {"heads": 2, "length": 8, "per_head": True, "max_distance": 2}
+    run = compare(["shaw"], **options).results["runs"][0]
+    alone = characters.run(1, run["rate"], 2, [8, 128], task="three-back", **options)
+    assert run["bits"] == alone["bits"]
+
+
+def test_seed_0_picks_the_slope_of_a_lone_alibi_head():
+    comparison = compare(["alibi"], seeds=1, lengths=[16])
+    trials = comparison.results["tuning"]
+    best = min(trials, key=lambda trial: (trial["validation_loss"], trial["rate"]))
+    assert len({trial["constants"]["slope"] for trial in trials}) == 5
+    assert comparison.results["runs"][0]["slope"] == best["constants"]["slope"]
+    assert "with slope" in str(comparison)
 
 
 def test_seed_0_picks_the_rate_and_the_others_are_ordinary_runs():
@@ -49,8 +84,10 @@ def test_a_table_that_outlives_its_model_carries_nothing_from_run_to_run():
 
 def test_a_wrong_backward_pass_is_named_before_any_training(monkeypatch):
     monkeypatch.setattr(characters, "run", lambda **_: 1 / 0)
-    with pytest.warns(UserWarning, match="wrong gradient"), pytest.raises(ZeroDivisionError):
+    with pytest.raises(ValueError, match="wrong gradient"):
         compare(["shaw", projected("matrix")])
+    with pytest.raises(ZeroDivisionError):
+        compare([projected("matrix")], check=False)
 
 
 def planted(task):
@@ -61,6 +98,7 @@ def planted(task):
     return Comparison(
         {
             "question": "?",
+            "data_sha256": "of a text" if task == "fill" else None,
             "settings": {s: {"task": task, "steps": 9, "lengths": [16, 256]} for s in accuracies},
             "tuning": [{"setting": s, "rate": 0.1, "validation_loss": 1} for s in accuracies],
             "runs": [
@@ -93,6 +131,14 @@ def test_a_texts_table_and_picture_are_against_the_first_scheme():
     assert interval.collections[0].get_segments()[0].tolist() == [[gap.low, 1], [gap.high, 1]]
 
 
+def test_a_users_scheme_is_drawn_as_text_in_its_own_colour_on_an_axis_to_1():
+    results = json.loads(json.dumps(planted("first").results).replace("learned", "a$b$c"))
+    ax = Comparison(results).plot().axes[0]
+    assert ax.get_yticklabels()[1].get_text() == r"a\$b\$c"
+    assert to_hex(ax.patches[1].get_facecolor()) not in {to_hex(c) for _, c in LOOKS.values()}
+    assert ax.get_xlim() == (0, 1)
+
+
 @pytest.mark.parametrize(
     ("schemes", "options", "message"),
     [
@@ -103,6 +149,9 @@ def test_a_texts_table_and_picture_are_against_the_first_scheme():
         (["shaw"], {"task": "copy"}, "task must be one of"),
         (["shaw"], {"text": TEXT}, "writes its own text"),
         (["shaw"], {"seeds": 0}, "seeds"),
+        (["shaw"], {"task": "fill", "text": "ab" * 350}, "it has 700 characters"),
+        (["shaw"], {"depth": 2}, "no option 'depth'"),
+        (["shaw"], {"layers": 99}, "layers must be at most"),
         (["shaw"], {"lengths": 16}, "lengths must be a list"),
         (["shaw"], {"task": "fill", "text": TEXT, "lengths": [512]}, "too little text"),
     ],

@@ -42,9 +42,21 @@ def test_the_docs_show_every_table():
     assert {block[2] for block in BLOCK.finditer(text)} == BLOCKS.keys() - {"headlines"}
 
 
-@pytest.mark.parametrize("name", [name for name, entry in PLOTS.items() if entry.study])
-def test_results_saved_by_the_first_release_still_draw(saved, name):
-    assert FIGURES[name].figure(saved).get_suptitle()
+@pytest.mark.parametrize(
+    ("folder", "name"),
+    [
+        (folder, name)
+        for folder in sorted(ROOT.glob("tests/released/results_*"))
+        for name, entry in PLOTS.items()
+        if entry.study and (folder / f"{entry.study.name}.json").exists()
+    ],
+    ids=lambda value: getattr(value, "name", value),
+)
+def test_results_saved_by_an_earlier_release_are_what_is_drawn(folder, name):
+    entry, drawn = FIGURES[name], []
+    figure = entry._replace(draw=lambda results: drawn.append(results) or entry.draw(results))
+    assert figure.figure(folder).axes
+    assert drawn == [json.loads((folder / f"{entry.study.name}.json").read_text())]
 
 
 @pytest.mark.parametrize(

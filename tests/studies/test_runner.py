@@ -61,6 +61,17 @@ def test_rates_that_diverge_are_passed_over():
     assert {run["rate"] for run in results["runs"]} == {2}
 
 
+def test_a_constant_is_picked_together_with_its_own_best_rate():
+    def run(seed, rate, best, slope):
+        return {"validation_loss": abs(rate - slope) + abs(slope - best), "score": slope}
+
+    constants = {"high": [{"slope": 2}, {"slope": 5}]}
+    study = replace(TOY, run=run, settings={"high": {"best": 5}}, constants=constants)
+    results, _ = conduct(study)
+    assert tried(results, "high") == [1, 2, 3, 4, 3, 4, 5, 6]
+    assert [(run["rate"], run["score"]) for run in results["runs"]] == [(5, 5)] * 2
+
+
 def test_one_setting_alone_keeps_its_rate_and_the_other_runs():
     first, _ = conduct(TOY)
     again, made = conduct(TOY, ["high"], first)

@@ -9,7 +9,7 @@ from safetensors.numpy import save_file
 from relpos.nn import character_training, tasks
 from relpos.studies import FIGURES, step_cost, translation
 from relpos.studies.corpora import SHA256
-from relpos.studies.runner import best_rate
+from relpos.studies.runner import best_choice
 from relpos.studies.study import RECORDED, TUNING_SEED, load_results, measured
 
 STUDIES = {entry.study.name: entry.study for entry in FIGURES.values() if entry.study}
@@ -47,7 +47,7 @@ def test_every_setting_reruns_and_measures_what_was_recorded(name, tiny_data):
     study, recorded = STUDIES[name], load_results(name)
     tiny = TINY | {"source": tiny_data}
     for run in (run for run in recorded["runs"] if run["seed"] == study.seeds[0]):
-        given = {key: run[key] for key in run.keys() & {"seed", "rate"}}
+        given = {key: run[key] for key in run.keys() & {"seed", "rate", "slope"}}
         options = {key: tiny.get(key, x) for key, x in study.settings[run["setting"]].items()}
         numbers = study.run(**options | given)
         assert numbers.keys() >= run.keys() - {"setting", "seconds", "relpos", *given}
@@ -70,7 +70,8 @@ def test_each_recorded_rate_beat_one_on_either_side_on_a_seed_that_is_not_report
     assert {trial["seed"] for trial in results["tuning"]} == {TUNING_SEED}
     for run in results["runs"]:
         tried = [trial["rate"] for trial in results["tuning"] if trial["setting"] == run["setting"]]
-        assert min(tried) < run["rate"] == best_rate(results["tuning"], run["setting"]) < max(tried)
+        assert min(tried) < run["rate"] < max(tried)
+        assert best_choice(results["tuning"], run["setting"]).items() <= run.items()
         assert run["seed"] != TUNING_SEED
 
 

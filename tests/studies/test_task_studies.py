@@ -1,7 +1,5 @@
 """The studies of the puzzles, the decoder and far keys record and draw what they say."""
 
-from collections import Counter
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -12,6 +10,7 @@ from relpos.nn.parameter import parameters
 from relpos.nn.schemes import SCHEMES
 from relpos.studies import characters, far_keys, next_character, value_table
 from relpos.studies.drawing import label
+from relpos.studies.puzzles import ROWS
 from tests.nn.test_tasks import untrained
 from tests.studies.planted import by_seed, draw, image, line, numbers, panel, planted, ticks
 
@@ -25,22 +24,19 @@ def test_each_cell_of_the_puzzles_counts_its_own_seeds():
     results = planted("puzzles")
     for run in results["runs"]:  # half of them are then over the line
         run["accuracy"] = {n: 0.9 + x / 10 for n, x in run["accuracy"].items()}
-    figure, wins = draw("puzzles", results), Counter()
+    figure = draw("puzzles", results)
     rows = ticks(figure.axes[0].yaxis)
     for length in ("16", "256"):
         ax = panel(figure, f"length {length}")
         texts = {text.get_position(): text.get_text() for text in ax.texts}
         for puzzle, x in ticks(ax.xaxis).items():
-            for scheme in SCHEMES:
+            for scheme in ROWS:
                 y, setting = rows[label(scheme)], f"{puzzle}: {scheme}".replace("\n", "")
                 if (scheme, length) == ("learned", "256"):
                     assert np.isnan(image(ax)[y, x])
                     continue
                 count = np.sum(by_seed(results, setting, "accuracy", length) >= 0.95)
                 assert image(ax)[y, x] == int(texts[x, y]) == count
-                wins[scheme, int(length)] += count >= 3
-    named = [x for n in (16, 256) for x in (n, wins["shaw", n], wins["rope", n])]
-    assert numbers(figure.get_suptitle()) == named
 
 
 def test_each_bar_of_next_is_its_own_measure():

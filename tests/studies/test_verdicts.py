@@ -37,7 +37,7 @@ def test_verdicts(low, high, verdict):
 
 
 def test_one_seed_decides_nothing_and_seeds_that_agree_leave_no_doubt():
-    assert welch([9], [1, 1.1], 1) == (pytest.approx(7.95), -np.inf, np.inf, 1)
+    assert welch([9], [1, 1.1], 1)[:4] == (pytest.approx(7.95), -np.inf, np.inf, 1)
     assert welch([9], [1, 1.1], 1).verdict == "inconclusive"
     assert welch([3, 3], [1, 1], 1) == (2, 2, 2, 1)
 
@@ -51,7 +51,7 @@ def test_each_measure_has_its_margin_and_a_missing_number_is_refused():
     results = {"settings": {"a": {}, "b": {}}, "runs": runs}
     half = 2.776445 * np.sqrt(0.02 / 3)  # 4 degrees of freedom
     difference = compare(results, "b", "a", "accuracy", 32)
-    assert difference == pytest.approx((-0.4, -0.4 - half, -0.4 + half, 0.02), abs=1e-6)
+    assert difference[:4] == pytest.approx((-0.4, -0.4 - half, -0.4 + half, 0.02), abs=1e-6)
     assert compare(results, "b", "a", "greedy_bleu").margin == 1
     with pytest.raises(ValueError, match="'a' has no number for 'bleu'"):
         scores(results, "a", "bleu")

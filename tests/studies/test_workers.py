@@ -1,11 +1,9 @@
 """Runs in worker processes: which are reused, which repeated, and how the workers end."""
 
 import importlib
-import os
 import socket
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
@@ -43,19 +41,13 @@ def study(tmp_path, monkeypatch):
     del sys.modules["my_study"]
 
 
-@pytest.fixture
-def in_threads(monkeypatch):
-    """Starting a process takes a second, which only the tests of processes need to spend."""
-    monkeypatch.setattr(workers, "ProcessPoolExecutor", lambda count, *_: ThreadPoolExecutor(count))
-
-
 def seeds_run(folder):
     seeds = (folder / "log").read_text().split()
     (folder / "log").write_text("")
     return "".join(seeds)
 
 
-def test_an_interrupted_study_resumes_and_a_damaged_run_is_repeated(study, tmp_path, in_threads):
+def test_an_interrupted_study_resumes_and_a_damaged_run_is_repeated(study, tmp_path):
     (tmp_path / "fail").touch()
     with pytest.raises(ValueError, match="asked to fail"):
         runner.recompute(study, tmp_path, workers=1)
@@ -72,7 +64,7 @@ def test_an_interrupted_study_resumes_and_a_damaged_run_is_repeated(study, tmp_p
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-def test_a_rate_that_overflows_ends_a_tuning_run_and_not_the_study(tmp_path, in_threads):
+def test_a_rate_that_overflows_ends_a_tuning_run_and_not_the_study(tmp_path):
     def run(seed):
         options = [{"seed": seed, "rate": 1e30, "steps": 5}]
         return workers.run_all(characters.run, options, [], tmp_path, 1, "characters")
@@ -82,7 +74,7 @@ def test_a_rate_that_overflows_ends_a_tuning_run_and_not_the_study(tmp_path, in_
         run(seed=1)
 
 
-def test_new_code_or_new_data_is_not_served_old_runs(study, tmp_path, in_threads, monkeypatch):
+def test_new_code_or_new_data_is_not_served_old_runs(study, tmp_path, monkeypatch):
     def seeds(study):
         runner.recompute(study, tmp_path, ["only"], workers=1)
         return seeds_run(tmp_path)
@@ -100,11 +92,11 @@ def test_new_code_or_new_data_is_not_served_old_runs(study, tmp_path, in_threads
 def test_a_killed_worker_is_reported(study, tmp_path):
     (tmp_path / "die").touch()
     with pytest.raises(OSError, match="rerun to resume"):
-        runner.recompute(study, tmp_path, workers=1)
+        runner.recompute(study, tmp_path, workers=2)
 
 
 def test_workers_end_when_their_parent_is_killed(study, tmp_path):
-    script = "import my_study as m, relpos.studies.runner as r; r.recompute(m.STUDY, m.HERE, (), 1)"
+    script = "import my_study as m, relpos.studies.runner as r; r.recompute(m.STUDY, m.HERE, (), 2)"
     with socket.create_server(("127.0.0.1", 0)) as server:
         server.settimeout(60)
         (tmp_path / "port").write_text(str(server.getsockname()[1]))
@@ -117,11 +109,3 @@ def test_workers_end_when_their_parent_is_killed(study, tmp_path):
     with worker:
         worker.settimeout(60)
         assert worker.recv(1) == b""  # its end of the connection has closed
-
-
-def test_windows_gets_no_more_workers_than_it_allows(monkeypatch):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(128), raising=False)
-    monkeypatch.setattr(sys, "platform", "linux")
-    assert workers.cores() == 128
-    monkeypatch.setattr(sys, "platform", "win32")
-    assert workers.cores() == 61
