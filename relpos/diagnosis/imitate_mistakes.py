@@ -92,17 +92,14 @@ class Head:
 
         offset = from_start if "queries-at-start" in on else from_end
         self.near = np.abs(offset) <= k
-        if "flipped-sign" in on and "flipped after clipping" not in on:
+        if "flipped-sign" in on:
             offset = -offset
         if "absolute-distance" in on:
             offset = np.abs(offset)
-        highest = k - 1 if "off-by-one-clip" in on else k
-        clipped = offset if "unclipped" in on else np.clip(offset, -k, highest)
-        window = clipped == offset if "window is what clipping leaves" in on else self.near
-        self.inside = window | ("zero-beyond-window" not in on)
-        if "flipped after clipping" in on:
-            clipped = -clipped
-        self.index = clipped + (0 if "wrapped-index" in on else k)
+        if "unclipped" not in on:
+            offset = np.clip(offset, -k, k - 1 if "off-by-one-clip" in on else k)
+        self.inside = self.near | ("zero-beyond-window" not in on)
+        self.index = offset if "wrapped-index" in on else offset + k
 
     def softmax(self, scores: Array, visible: Array) -> Array:
         scores = np.where(visible, scores, -np.inf)
@@ -122,8 +119,9 @@ class Head:
         if not by_row and f"{table} overwritten" not in self.on:
             return kept
         # Of the pairs that write to the same place, NumPy keeps the last.
-        writers = np.argwhere(kept | ("dropped by selection" not in self.on))
-        last = {(i * by_row, self.index[i, j]): (i, j) for i, j in writers}
+        last = {}
+        for (i, j), row in np.ndenumerate(self.index):
+            last[(i, row) if by_row else row] = i, j
         winners: Array = np.zeros_like(kept)
         winners[*np.transpose(list(last.values()))] = True
         return np.where(winners, kept, False)

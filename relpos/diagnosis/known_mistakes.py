@@ -1,6 +1,6 @@
 """The mistakes that have names: what each is, how to fix it, and the forms it takes.
 
-A form is a set of switches for `imitate_mistakes.py`. The list may grow; a name never changes.
+A form is a set of switches for `imitate_mistakes.py`.
 """
 
 from collections.abc import Iterable
@@ -22,7 +22,6 @@ FORWARD = {
     "flipped-sign": Mistake(
         "the offset is i - j, so left and right are swapped",
         "use j - i: the key's position minus the query's",
-        (("", "flipped after clipping"),),
     ),
     "absolute-distance": Mistake(
         "the offset is |j - i|, so left and right look alike",
@@ -35,7 +34,6 @@ FORWARD = {
     "zero-beyond-window": Mistake(
         "pairs more than k apart get no table row",
         "clip the offset, so that far pairs share the end rows",
-        (("", "window is what clipping leaves"),),
     ),
     "wrapped-index": Mistake(
         "the clipped offset is used as the row, so negative offsets count from the table's end",
@@ -105,12 +103,7 @@ BACKWARD = {
     "dropped-clipped-pairs": Mistake(
         "pairs more than k apart add nothing to a table's gradient",
         "they used the end rows in the forward pass, so add their gradients to the end rows",
-        (
-            ("", "a_k dropped"),
-            ("", "a_v dropped"),
-            ("", "dropped by selection"),
-            ("", "d_query uses the sums by row"),
-        ),
+        (("", "a_k dropped"), ("", "a_v dropped"), ("", "d_query uses the sums by row")),
     ),
     "d-query-lacks-a-k": Mistake(
         "the query's gradient misses the position term",

@@ -161,17 +161,3 @@ def test_a_table_that_is_not_used_may_have_none_for_its_gradient():
 
     assert relpos.diagnose(choosing("missing-a-v"), gradients, intended=["missing-a-v"])
     assert "d_a_v is None" in str(relpos.diagnose(choosing(), gradients))
-
-
-@pytest.mark.parametrize("other", ["flipped-sign", "zero-beyond-window"])
-def test_what_is_intended_may_come_after_a_short_clip(other):
-    def attention(query, key, value, a_k, a_v):
-        k, offset = len(a_k) // 2, np.arange(len(key)) - np.arange(len(query))[:, None]
-        clipped = np.clip(offset, -k, k - 1)
-        rows = k - clipped if other == "flipped-sign" else k + clipped
-        if other == "zero-beyond-window":
-            a_k, a_v = relpos.pad_table(a_k), relpos.pad_table(a_v)
-            rows = np.where(clipped == offset, rows + 1, 0)
-        return relpos.forward(query, key, value, a_k, a_v, relations=rows)[0]
-
-    assert relpos.diagnose(attention, intended=["off-by-one-clip", other])
