@@ -95,19 +95,21 @@ def gradcheck(
     grads = backward(d_out.copy(), cache)
     if type(grads) in (tuple, list, np.ndarray):
         raise TypeError(f"backward must return a dict or record with the names {list(arrays)}")
+    # Copy them now: a layer's next forward pass may clear the arrays that hold its gradients.
+    yours = {name: _read_gradient(grads, name) for name in arrays}
     numerical = {
         name: numerical_gradient(forward, arrays, name, d_out, method, step) for name in arrays
     }
 
     # A sum is only known to about eps times the size of its terms. Central differences divide
     # that doubt by the step. The complex step subtracts nothing, so it has only the doubt.
-    size, largest = np.abs(d_out * out).sum(), max(map(_largest, numerical.values()))
+    size = np.abs(d_out * out).sum()
+    largest = max(map(_largest, numerical.values()))
     noise = ROUNDING * (size / step if method == "central" else size + largest)
     errors, lines, passed = {}, [], []
     for name, expected in numerical.items():
-        yours = grads.get(name) if isinstance(grads, Mapping) else getattr(grads, name, None)
         kink = partial(_kink, forward, arrays, name, d_out, max(step, 1e-5))
-        ok, errors[name], detail = _compare(yours, expected, tolerance, noise, largest, kink)
+        ok, errors[name], detail = _compare(yours[name], expected, tolerance, noise, largest, kink)
         passed.append(ok)
         lines.append(f"{name:<{max(map(len, arrays))}}  {'ok    ' if ok else 'FAILED'}  {detail}")
     if not all(passed) and _is_random(forward, arrays, out):
@@ -148,6 +150,11 @@ def dense(name: str, gradient: Any) -> Array:
     table = np.zeros(np.asarray(gradient.dense_shape))
     np.add.at(table, np.asarray(gradient.indices), numbers(name, gradient.values))
     return table
+
+
+def _read_gradient(grads: Any, name: str) -> Array | None:
+    gradient = grads.get(name) if isinstance(grads, Mapping) else getattr(grads, name, None)
+    return None if gradient is None else dense(f"the gradient of {name}", gradient).copy()
 
 
 def _is_random(forward: Forward, arrays: Arrays, out: Array) -> bool:
@@ -203,7 +210,7 @@ def _call(forward: Forward, arrays: Arrays, dtype: Any) -> tuple[Array, Any]:
 
 
 def _compare(
-    yours: Any,
+    yours: Array | None,
     numerical: Array,
     tolerance: float,
     noise: float,
@@ -213,7 +220,6 @@ def _compare(
     """Return the verdict on one gradient, its relative error, and the rest of its line."""
     if yours is None:
         return False, np.inf, "backward returned no gradient of this name"
-    yours = dense("a gradient", yours)
     if yours.shape != numerical.shape:
         return False, np.inf, f"yours has shape {yours.shape}, the input {numerical.shape}"
     if not yours.size:
@@ -223,7 +229,8 @@ def _compare(
     worst = np.unravel_index(gaps.argmax(), gaps.shape)
     size = _largest(numerical)
     faint = size <= noise  # then the gradient may truly be zero, and gives no scale of its own
-    error = float(gaps[worst]) / (size if size > noise else largest if largest > noise else 1.0)
+    unit = largest if faint else size
+    error = float(gaps[worst]) / (unit if unit > noise else 1.0)
     failing = gaps > tolerance * size + noise
     # A kink explains only its own entry. If another one is wrong too, show that.
     entries = sorted(map(tuple, np.argwhere(failing)), key=lambda at: -gaps[at])

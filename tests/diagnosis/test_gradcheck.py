@@ -122,6 +122,21 @@ def test_gradients_must_come_with_their_names(kind):
         relpos.gradcheck(sum_of_squares, lambda d_out, x: (x,), {"x": 1}, method=kind)
 
 
+@pytest.mark.parametrize(("factor", "ok"), [(2, True), (3, False)])
+def test_a_forward_pass_may_clear_the_array_of_its_gradient(kind, factor, ok):
+    grad = np.zeros(2)
+
+    def forward(x):
+        grad[...] = 0
+        return x**2, x
+
+    def backward(d_out, x):
+        grad[...] += factor * x * d_out
+        return {"x": grad}
+
+    assert relpos.gradcheck(forward, backward, {"x": [3, 4]}, method=kind).ok == ok
+
+
 def test_a_forward_pass_may_change_its_arguments(kind):
     def double(x):
         x *= 2
