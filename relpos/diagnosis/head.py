@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
+from inspect import Parameter, signature
 from itertools import chain
 
 from ..arguments import Array
@@ -30,11 +31,11 @@ def diagnose(
     Parameters
     ----------
     attention
-        ``attention(query, key, value, a_k, a_v)`` returns the output. The arrays are 2-D, and the
-        tables have 2k + 1 rows.
+        ``attention(query, key, value, a_k, a_v)`` returns the output, or ``out, cache``. The arrays
+        are 2-D, and the tables have 2k + 1 rows.
     gradients
         ``gradients(query, key, value, a_k, a_v, d_out)`` returns the five gradients in that order.
-        They are judged against `attention`, even if that is wrong.
+        So may ``backward(d_out, cache)``. They are judged against `attention`, even if that is wrong.
     intended
         The names of what you do differently from the paper on purpose, such as "causal".
 
@@ -57,7 +58,10 @@ def diagnose(
 
     backward = Diagnosis(ok=True, mistakes=[], notes=[], findings=[])
     if gradients is not None:
-        backward = judge_gradients(gradients, forward, meant.intersection(BACKWARD))
+        whole = gradients
+        if _takes_a_cache(gradients):
+            whole = partial(_both_passes, attention, gradients)
+        backward = judge_gradients(whole, forward, meant.intersection(BACKWARD))
     found, notes = found + backward.findings, notes + backward.notes
     if backward.ok:
         found += report.conventions(forward, "diagnose", attention, gradients)
@@ -68,6 +72,21 @@ def diagnose(
             "batches, heads and masks, which diagnose_layer checks"
         )
     return Diagnosis(ok, names(forward.mistakes + backward.mistakes), notes, found, stage)
+
+
+def _takes_a_cache(gradients: Function) -> bool:
+    try:
+        kinds = [parameter.kind for parameter in signature(gradients).parameters.values()]
+    except ValueError:  # compiled code may have no signature
+        return False
+    return kinds == [Parameter.POSITIONAL_OR_KEYWORD] * 2
+
+
+def _both_passes(forward: Function, backward: Function, *arrays: Array) -> object:
+    *inputs, d_out = arrays
+    if not isinstance(result := forward(*inputs), tuple):
+        raise ValueError("backward(d_out, cache) needs a forward pass that returns out, cache")
+    return backward(d_out, result[1])
 
 
 def diagnose_gradients(gradients: Function, *, intended: Iterable[str] = ()) -> Diagnosis:

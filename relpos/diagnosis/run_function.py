@@ -93,9 +93,9 @@ def observe(
         return _no_array(NOT_WRITTEN)
     if backward:
         outcome = _read_gradients(result, {name: given[name].shape for name in NAMES}, unused)
-    elif isinstance(result, tuple) and result and getattr(result[0], "ndim", 0) == p.query.ndim:
-        outcome = _no_array(f"returned a tuple of {len(result)}; return the output alone")
     else:
+        if isinstance(result, tuple) and result and getattr(result[0], "ndim", 0) == p.query.ndim:
+            result = result[0]  # the output comes with a cache, or with the weights
         outcome = _read([result], {"the output": (*p.query.shape[:-1], p.value.shape[-1])})
     changed = tuple(name for name in given if not np.array_equal(given[name], copies[name]))
     return replace(outcome, changed=changed)

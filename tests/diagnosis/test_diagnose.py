@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import relpos
+from relpos.diagnosis import choose_inputs
 from relpos.diagnosis.known_mistakes import BACKWARD, FORWARD, LAYER
 from tests.diagnosis.student import student
 
@@ -172,6 +173,15 @@ def test_a_forward_mistake_made_only_in_the_gradients():
     assert "gradients: flipped-sign" in str(relpos.diagnose(right, student("flipped-sign")[1]))
 
 
+@pytest.mark.parametrize("module", [relpos, relpos.loops, relpos.vectorised])
+def test_a_forward_and_a_backward_pass_are_taken_as_they_are(module, monkeypatch):
+    monkeypatch.setattr(choose_inputs, "LONG", 40)  # for the sake of the loops
+    assert relpos.diagnose(module.forward, module.backward)
+    assert relpos.diagnose(right, lambda *a: module.backward(a[5], module.forward(*a[:5])[1]))
+    wrong = relpos.diagnose(module.forward, lambda d_out, cache: module.backward(2 * d_out, cache))
+    assert "each of the five is 2.0 times too large" in str(wrong)
+
+
 def unfinished(*arrays):
     raise NotImplementedError
 
@@ -190,7 +200,7 @@ def unfinished(*arrays):
         ((lambda *a: a[0] * np.nan,), "holds NaN"),
         ((lambda *a: right(*a)[None],), "has shape (1, 6, 4), where (6, 4) is expected"),
         ((lambda *a: "out",), "is a str"),
-        ((relpos.forward,), "return the output alone"),
+        ((right, relpos.backward), "needs a forward pass that returns out, cache"),
         ((right, lambda *a: a[:3]), "five gradients"),
     ],
 )
