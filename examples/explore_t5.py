@@ -32,6 +32,7 @@ def attention(model, ids):
     terms = {
         "bias": f"this head’s learned number for the offset’s bucket, one of {len(table)}",
         "note": "Near offsets have a bucket each, and far ones share. Every layer adds this bias.",
+        "buckets": buckets,
     }
 
     caches = []

@@ -6,7 +6,7 @@ from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.random import Generator
@@ -22,6 +22,7 @@ from .layers import Embedding, Linear, cross_entropy
 from .multihead import Trace
 from .parameter import Parameter, parameters
 from .schemes.interface import MakeScheme
+from .schemes.t5 import T5
 from .tasks import BATCH, HIDDEN, LENGTH, Task, given_text, name_of, normalise
 
 LONGEST = 4096  # characters at a time, where positions need an array with a number for each pair
@@ -207,10 +208,19 @@ class CharacterModel:
                 f"attention keeps a weight for each pair of places, so this model's limit is "
                 f"{most:,} characters; got {tokens.size:,}. Give it a part of the text"
             )
-        terms = getattr(self.encoder.blocks[0].attention.positions, "terms", None)
-        if isinstance(name := self.config.positions, str):  # the explorer shows these words
-            terms = terms or {"note": f"{schemes.SCHEMES[name].summary}."}
+        terms = self._terms(tokens.size)
         return [replace(call.cache(), terms=terms) for call in self.trace(tokens)]
+
+    def _terms(self, n: int) -> dict[str, Any]:
+        """What the explorer says of the scheme, on a text of n characters."""
+        scheme = self.encoder.blocks[0].attention.positions
+        terms = dict(getattr(scheme, "terms", None) or {})
+        positions = self.config.positions
+        summary = f"{schemes.SCHEMES[positions].summary}." if isinstance(positions, str) else ""
+        terms["note"] = f"The scheme is “{name_of(positions)}”. {terms.get('note', summary)}"
+        if isinstance(scheme, T5):
+            terms["buckets"] = scheme.buckets(n, n, self.config.causal)
+        return terms
 
     def tokens(self, text: str) -> list[str]:
         """Name each position that the model sees."""

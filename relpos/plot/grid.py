@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from ..arguments import Array, integer
 from .labels import Labels
-from .style import heat_map, is_signed, largest, quantity
+from .style import heat_map, is_signed, quantity, with_scale
 
 Chosen = int | Iterable[int] | None
 Box = tuple[float, float, float, float]  # left, bottom, width and height, as parts of the figure
@@ -26,15 +26,17 @@ def choose(name: str, chosen: Chosen, count: int, title: str) -> tuple[list[int]
     """
     if chosen is None:
         return list(range(count)), [title.format(n) if count > 1 else "" for n in range(count)]
-    given: Any = chosen
-    numbers = [integer(name, n) for n in (given if np.iterable(given) else [given])]
+    given: Any = chosen if np.iterable(chosen) else [chosen]
+    numbers = [integer(name, n) for n in given]
     if not numbers or any(not -count <= n < count for n in numbers):
         raise ValueError(f"{name} must be among 0 to {count - 1}, got {numbers}")
     return [n % count for n in numbers], [title.format(n % count) for n in numbers]
 
 
-def grid(maps: Array, titles: list[str], columns: int, labels: Labels) -> Figure:
-    """Draw ``(panels, n_q, n_k)``, row by row."""
+def grid(maps: Array, titles: list[str], columns: int, labels: Labels, **keywords: Any) -> Figure:
+    """Draw ``(panels, n_q, n_k)``, row by row. The keywords go to `imshow`."""
+    signed = is_signed(maps)
+    keywords = with_scale(maps, signed, keywords)
     rows, many = math.ceil(len(maps) / columns), len(maps) > MANY_PANELS
     shared = len(maps) > FEW_PANELS or labels.are_long
     if many:
@@ -45,10 +47,10 @@ def grid(maps: Array, titles: list[str], columns: int, labels: Labels) -> Figure
         size = panel * (columns, rows) + labels.margins + (1.4, 0.8)
         figure, bar = plt.figure(figsize=tuple(size), layout="compressed"), None
 
-    places, signed, top = figure.add_gridspec(rows, columns), is_signed(maps), largest(maps)
+    places = figure.add_gridspec(rows, columns)
     panels = [figure.add_subplot(places[number]) for number in range(len(maps))]
     for number, (ax, values, title) in enumerate(zip(panels, maps, titles, strict=True)):
-        image = heat_map(ax, values, signed, numbered=not many, vmax=top)
+        image = heat_map(ax, values, signed, numbered=not many, **keywords)
         left, bottom = number % columns == 0, number + columns >= len(maps)
         labels.draw(ax, queries=left or not shared, keys=bottom or not shared)
         ax.set(xlabel="key j" if bottom else "", ylabel="query i" if left else "")

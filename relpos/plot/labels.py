@@ -9,8 +9,8 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.font_manager import FontProperties
 
-from ..arguments import Array, first_query
-from .names import Tokens, named_after_keys, signed_text, token_names
+from ..arguments import Array, integer
+from .names import Tokens, query_names, signed_text, token_names
 from .style import text_width, token_ticks
 
 MOST_LABELLED = 64  # rows or columns; more are left as numbers
@@ -46,8 +46,7 @@ class Labels:
 
     def draw(self, ax: Axes, queries: bool = True, keys: bool = True) -> None:
         """Label both sides of a map, or leave one bare for a neighbour's labels to serve."""
-        first = self.first
-        ax.yaxis.set_major_formatter(lambda row, _: signed_text(str(round(row) + first)))
+        ax.yaxis.set_major_formatter(lambda row, _: signed_text(str(round(row) + self.first)))
         for axis, names, shown, label in [
             (ax.yaxis, self.queries, queries, "query i"),
             (ax.xaxis, self.keys, keys, "key j"),
@@ -62,23 +61,20 @@ class Labels:
 def pair_labels(
     shape: tuple[int, ...], tokens: Tokens, query_tokens: Tokens, query_start: int | None
 ) -> Labels:
-    """Without `query_tokens`, a query is named after the key that it sits at, or its position."""
+    """Without `query_tokens`, a query is named after the key that it sits at, if that is known."""
     n_q, n_k = shape
+    start = None if query_start is None else integer("query_start", query_start)
+    if start is None and n_q == n_k:
+        start = 0
     keys = [] if tokens is None else token_names("tokens", tokens, n_k)[0]
-    queries = [] if query_tokens is None else token_names("query_tokens", query_tokens, n_q)[0]
-    if keys and not queries and n_q > n_k and query_start is None:
-        raise ValueError(
-            f"tokens name the {n_k} keys, and there are {n_q} queries; name those with "
-            "query_tokens, or place them among the keys with query_start"
-        )
-    unplaced = query_start is None and (bool(queries) or n_q > n_k)
-    first = 0 if unplaced else first_query(n_q, n_k, query_start)
-    if keys and not queries:
-        queries = named_after_keys(keys, first, n_q)
+    if query_tokens is not None:
+        queries = token_names("query_tokens", query_tokens, n_q)[0]
+    else:
+        queries = query_names(keys, n_q, start) if keys else []
     queries, keys = (names if len(names) <= MOST_LABELLED else [] for names in (queries, keys))
     texts, fonts = _drawable([_shortened(name) for name in queries + keys])
     texts = [_shortened(text) for text in texts]  # a character's code is longer than it
-    return Labels(texts[: len(queries)], texts[len(queries) :], first, fonts)
+    return Labels(texts[: len(queries)], texts[len(queries) :], start or 0, fonts)
 
 
 def _shortened(text: str) -> str:
@@ -97,14 +93,13 @@ def _drawable(texts: list[str]) -> tuple[list[str], list[str]]:
     families, missing = list(mpl.rcParams["font.family"]), set("".join(texts))
     for family in families:
         missing -= _glyphs(font_manager.findfont(FontProperties(family=[family])), missing)
-    offers = {
-        font.name: _glyphs(font.fname, missing)
-        for font in font_manager.fontManager.ttflist
-        if missing
-        and (font.style, font.weight) in [("normal", 400), ("normal", 500)]
-        and not font.name.lower().replace(" ", "").lstrip(".").startswith(PLACEHOLDERS)
-    }
-    for family in sorted(offers, key=lambda f: (-len(offers[f]), "Sans" not in f, "Mono" in f, f)):
+    fonts = filter(_is_ordinary, font_manager.fontManager.ttflist) if missing else []
+    offers = {font.name: _glyphs(font.fname, missing) for font in fonts}
+
+    def best_first(family: str) -> tuple[object, ...]:
+        return -len(offers[family]), "Sans" not in family, "Mono" in family, family
+
+    for family in sorted(offers, key=best_first):
         if offers[family] & missing:
             families.append(family)
             missing -= offers[family]
@@ -117,6 +112,13 @@ def _drawable(texts: list[str]) -> tuple[list[str], list[str]]:
             stacklevel=4,
         )
     return [text.translate(codes) for text in texts], families
+
+
+def _is_ordinary(font: font_manager.FontEntry) -> bool:
+    name = font.name.lower().replace(" ", "").lstrip(".")
+    return (
+        font.style == "normal" and font.weight in (400, 500) and not name.startswith(PLACEHOLDERS)
+    )
 
 
 def _glyphs(font_file: str, wanted: set[str]) -> set[str]:

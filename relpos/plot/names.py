@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ..attention.records import Inputs
+
 Tokens = Iterable[object] | None
 
 
@@ -19,8 +21,8 @@ def token_names(name: str, tokens: object, count: int, sequences: int = 1) -> li
     hint = "; a string is read a character at a time" if isinstance(items, str) else ""
     items = list(map(_plain, items))
     lists = list | tuple | range if len(items) == sequences else list  # a tuple can be one name
-    nested = items and all(isinstance(item, lists) for item in items)
-    batch = items if nested else [items] * sequences
+    is_nested = items and all(isinstance(item, lists) for item in items)
+    batch = items if is_nested else [items] * sequences
     if len(batch) != sequences:
         raise ValueError(f"{name} has {len(batch)} lists of names for {sequences} sequence(s)")
     side = "keys" if name == "tokens" else "queries"
@@ -29,7 +31,7 @@ def token_names(name: str, tokens: object, count: int, sequences: int = 1) -> li
             raise ValueError(
                 f"{name} name the {side}: got {len(row)} tokens for {count} {side}{hint}"
             )
-    return [["".join(map(_printable, str(_plain(token)))) for token in row] for row in batch]
+    return [[printable(str(_plain(token))) for token in row] for row in batch]
 
 
 def _plain(given: Any) -> Any:
@@ -41,15 +43,30 @@ def _plain(given: Any) -> Any:
     return given.decode(errors="backslashreplace") if isinstance(given, bytes) else given
 
 
-def _printable(character: str) -> str:
-    if character.isprintable() or character in "\u200c\u200d":  # these shape emoji and Persian
-        return character.replace(" ", "␣")
-    return ascii(character)[1:-1]
+def printable(text: str) -> str:
+    """Show each space, and write the code of whatever cannot be seen."""
+    joiners = "\u200c\u200d"  # these shape emoji and Persian
+    shown = (c if c.isprintable() or c in joiners else ascii(c)[1:-1] for c in text)
+    return "".join(shown).replace(" ", "␣")
 
 
-def named_after_keys(keys: list[str], first: int, n_q: int) -> list[str]:
-    """Each query takes the name of the key that it sits at, or else its position."""
-    return [keys[i] if 0 <= i < len(keys) else str(i) for i in range(first, first + n_q)]
+def query_names(keys: list[str], n_q: int, start: int | None) -> list[str]:
+    """Each query takes the name of the key that it sits at, or else its position.
+
+    With no `start`, the queries may be another sentence's words, so they are numbered.
+    """
+    if start is None:
+        return [str(i) for i in range(n_q)]
+    return [keys[i] if 0 <= i < len(keys) else str(i) for i in range(start, start + n_q)]
+
+
+def known_start(x: Inputs) -> int | None:
+    """The first query's position, if this call shows that its queries are among its keys."""
+    n_q, n_k = x.pairs[-2:]
+    if n_q == n_k or x.query_start != max(n_k - n_q, 0):  # any other start was chosen
+        return x.query_start
+    uses_offsets = x.causal or (x.relations is None and x.given.keys() & {"a_k", "a_v"})
+    return x.query_start if uses_offsets and n_q < n_k else None
 
 
 def signed_text(number: str) -> str:

@@ -20,7 +20,7 @@ from . import style
 from .arrays import checked, checked_cache, layers_of_heads, unbatched, without_masked
 from .grid import Chosen, choose, grid
 from .labels import pair_labels
-from .names import Tokens, offset_label
+from .names import Tokens, known_start, offset_label
 from .style import axes, heat_map, largest
 
 
@@ -46,7 +46,8 @@ def index_matrix(
         keywords.setdefault("cmap", "cividis")
         image = heat_map(ax, values, False, "{:.0f}".format, **keywords)
     else:
-        keywords.setdefault("vmax", 1.3 * max(left, right, 1))  # short of the darkest colours
+        if keywords.get("norm") is None:
+            keywords.setdefault("vmax", 1.3 * max(left, right, 1))  # short of the darkest colours
         image = heat_map(ax, values - left, True, _offset_text, **keywords)
     ax.set(xlabel="key j", ylabel="query i")
     if colorbar and max_distance is None:
@@ -71,8 +72,9 @@ def attention(
 ) -> Axes:
     """Draw one head's weights or scores, ``(n_q, n_k)``. Pairs where `mask` is false are grey.
 
-    `tokens` name the keys, and `query_tokens` the queries. Without those, the queries take the
-    names of the keys that they sit at: by default, the last ones. Other keywords go to `imshow`.
+    `tokens` name the keys, and `query_tokens` the queries. Without those, a square map's queries
+    take the names of the keys. Any other's are numbered, unless `query_start` places them among the
+    keys. Other keywords go to `imshow`.
     """
     values = without_masked(checked("weights", weights, "(n_q, n_k)", 2))
     if mask is not None:
@@ -100,17 +102,19 @@ def by_offset(
     """
     values = without_masked(checked("by_pair", by_pair, "(n_q, n_k) or (heads, n_q, n_k)", 2, 3))
     offset = offsets(values.shape[-2], values.shape[-1], query_start)
-    ax, first, count = axes(ax), offset.min(), np.ptp(offset) + 1
+    ax = axes(ax)
     looks = cycle(product(style.DASHES, style.LINES))  # the dashes change when the colours run out
     for head, pairs in enumerate(values.reshape(-1, *offset.shape)):
         seen = np.isfinite(pairs)
-        sums, sizes = (np.bincount(offset[seen] - first, w, count) for w in (pairs[seen], None))
+        diagonal = (offset - offset.min()).ravel()
+        sums = np.bincount(diagonal, np.where(seen, pairs, 0).ravel())
+        sizes = np.bincount(diagonal, seen.ravel())
         look: dict[str, Any] = {"marker": "."}
         if values.ndim == 3:
             dashes, colour = next(looks)
             look |= {"label": f"head {head}", "color": colour, "linestyle": dashes}
         means = sums / np.where(sizes, sizes, np.nan)
-        ax.plot(first + np.arange(count), means, **look | normalize_kwargs(keywords, Line2D))
+        ax.plot(np.unique(offset), means, **look | normalize_kwargs(keywords, Line2D))
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
     ax.xaxis.set_major_formatter(lambda offset, _: _offset_text(offset))
     ax.set(xlabel=style.OFFSET, ylabel="mean over the pairs")
@@ -127,12 +131,13 @@ def heads(
     query_start: int | None = None,
     layers: Chosen = None,
     heads: Chosen = None,
+    **keywords: Any,
 ) -> Figure:
     """Draw every head's weights or scores in a grid, on one scale.
 
     `weights` is ``(heads, n_q, n_k)``, ``(layers, heads, n_q, n_k)``, or the ``.attentions`` that
     transformers returns for one sentence. `layers` and `heads` choose some, which keep their
-    numbers. The tokens are those of `attention`.
+    numbers. The tokens and other keywords, such as `norm` and `vmax`, are those of `attention`.
     """
     every = layers_of_heads(weights)
     # The first axis of a framework's tensor is as likely to be the batch, unless `layers` says so.
@@ -147,7 +152,7 @@ def heads(
     columns = len(head_numbers)
     if len(layer_numbers) == 1 or columns == 1:  # one long line would be too small to read
         columns = len(maps) if len(maps) <= 6 else 4
-    return grid(maps, titles, columns, labels)
+    return grid(maps, titles, columns, labels, **keywords)
 
 
 def decomposition(
@@ -156,8 +161,12 @@ def decomposition(
     *,
     query_tokens: Tokens = None,
     at: int | tuple[int, ...] = (),
+    **keywords: Any,
 ) -> Figure:
-    """Draw content + position = scores, and the weights; `at` picks one head of the cache."""
+    """Draw content + position = scores, and the weights, to whose `imshow` other keywords go.
+
+    `at` picks one head of the cache.
+    """
     leading = checked_cache(cache).scores.shape[:-2]
     at = tuple(integer("at", i) for i in (at if isinstance(at, tuple | list) else [at]))
     if not at and set(leading) == {1}:  # there is only one head
@@ -166,13 +175,10 @@ def decomposition(
         raise ValueError(f"at={at} must pick one head from the cache's leading shape, {leading}")
     arrays = [cache.content_scores, cache.position_scores, cache.scores, cache.weights]
     content, position, scores, weights = (checked("cache", a[at], "(n_q, n_k)", 2) for a in arrays)
-    (n_q, n_k), start = scores.shape, cache.inputs.query_start
-    if query_tokens is None and n_q > n_k and start == 0:  # they may be another sentence's words
-        query_tokens = range(n_q)
     scores = without_masked(scores)
     # A query whose every key has a finite mask still gets weights, and those are not hidden.
     weights = np.where(np.isfinite(scores) | (weights > 0), weights, np.nan)
-    labels = pair_labels(weights.shape, tokens, query_tokens, start)
+    labels = pair_labels(weights.shape, tokens, query_tokens, known_start(cache.inputs))
     size = np.maximum(labels.panel, 2.6) * (4, 1) + labels.margins + (3.2, 1.2)
     figure, panels = plt.subplots(1, 4, figsize=np.maximum(size, (14, 4.2)), layout="compressed")
     total = "+ bias = scores" if "bias" in cache.inputs.given else "= scores"
@@ -182,7 +188,8 @@ def decomposition(
         image = heat_map(ax, values, signed=True, vmax=largest(*parts))
         ax.set_title(title, color=colour)
     figure.colorbar(image, ax=panels[:3], shrink=0.7, pad=0.01)
-    figure.colorbar(heat_map(panels[3], weights, signed=False), ax=panels[3], shrink=0.7)
+    image = heat_map(panels[3], weights, signed=False, **keywords)
+    figure.colorbar(image, ax=panels[3], shrink=0.7)
     panels[3].set_title("→ weights")
     for ax in panels:
         labels.draw(ax, queries=ax is panels[0] or not labels.are_long)

@@ -3,12 +3,15 @@
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LogNorm, Normalize
 from matplotlib.image import AxesImage
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
@@ -37,8 +40,8 @@ def axes(ax: Axes | None) -> Axes:
 
 def largest(*arrays: ArrayLike) -> float:
     """The top of a colour scale for these arrays to share."""
-    finite = [np.abs(a[np.isfinite(a)]) for a in (np.asarray(a, dtype=float) for a in arrays)]
-    return max(float(values.max(initial=0)) for values in finite) or 1.0
+    sizes = np.abs(np.concatenate(arrays, axis=None, dtype=float))
+    return float(sizes[np.isfinite(sizes)].max(initial=0)) or 1.0
 
 
 def is_signed(values: Array) -> bool:
@@ -50,6 +53,21 @@ def quantity(values: Array) -> str:
     return "score" if is_signed(values) or largest(values) > 1.01 else "weight"
 
 
+def with_scale(values: Array, signed: bool, keywords: dict[str, Any]) -> dict[str, Any]:
+    """Turn `imshow`'s norm, vmin and vmax into one norm with both ends set, for panels to share."""
+    others = dict(keywords)
+    norm, vmin, vmax = (others.pop(name, None) for name in ("norm", "vmin", "vmax"))
+    if norm is None:
+        vmax = largest(values) if vmax is None else vmax
+        norm = Normalize(-vmax if signed else 0, vmax)
+    scale = ScalarMappable(deepcopy(norm))  # it looks up a name such as "log"
+    scale.set_clim(vmin, vmax)
+    scale.norm.autoscale_None(values[np.isfinite(values)])
+    if isinstance(scale.norm, LogNorm):  # or a weight of zero would look like a masked pair
+        scale.norm.clip = True
+    return others | {"norm": scale.norm}
+
+
 def heat_map(
     ax: Axes,
     values: Array,
@@ -59,14 +77,11 @@ def heat_map(
     **keywords: Any,
 ) -> AxesImage:
     """Draw a matrix. Entries that are not finite are grey; a small matrix shows its numbers."""
-    top = keywords.get("vmax") or largest(values)
-    limits: dict[str, Any] = (
-        {} if "norm" in keywords else {"vmin": -top if signed else 0, "vmax": top}
-    )
+    keywords = with_scale(values, signed, keywords)
     cmap = plt.get_cmap(keywords.pop("cmap", SIGNED if signed else WEIGHTS))
     # With more rows than pixels, "nearest" would leave some out, and with them a thin stripe.
     dense = max(values.shape) > 128 and min(values.shape) >= 32
-    keywords = {"interpolation": "antialiased" if dense else "nearest", **limits, **keywords}
+    keywords.setdefault("interpolation", "antialiased" if dense else "nearest")
     image = ax.imshow(np.ma.masked_invalid(values), cmap=cmap.with_extremes(bad=MASKED), **keywords)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
@@ -122,7 +137,8 @@ def offset_ticks(
 def token_ticks(axis: Axis, texts: Sequence[str], **font: Any) -> None:
     """Name each row or column, literally, in type that fits."""
     across = axis is axis.axes.xaxis
-    room = 72 * inches(axis.axes)[0 if across else 1] / len(texts)  # points
+    width, height = inches(axis.axes)
+    room = 72 * (width if across else height) / len(texts)  # points
     usual = 1 if len(texts) <= 14 else 0.83 if len(texts) <= 26 else 0.69
     size = min(usual * plt.rcParams["font.size"], max(room, SMALLEST_TYPE))
     longest = max(map(text_width, texts))

@@ -73,7 +73,8 @@ def similarity(
     **keywords: Any,
 ) -> Axes:
     """Draw cosines that are already worked out."""
-    keywords.setdefault("vmax", 1)
+    if keywords.get("norm") is None:
+        keywords.setdefault("vmax", 1)
     image = heat_map(ax, values, signed=True, **keywords)
     for axis in (ax.xaxis, ax.yaxis):
         offset_ticks(axis, left, right, clipped, shift=left, most=most)

@@ -65,6 +65,8 @@ def test_a_terminal_is_told_how_to_see_it():
         ({"n_q": 2, "query_start": 1}, None, ["b", "c"]),
         ({"n_q": 2, "query_start": 4}, None, ["e", "5"]),
         ({"n_q": 2}, ["x", "y"], ["x", "y"]),
+        ({"n_q": 2, "rows": 0}, None, ["0", "1"]),
+        ({"n_q": 2, "relations": np.zeros((2, 5), int)}, None, ["0", "1"]),
         ({"n_q": 6, "rows": 0}, None, list("012345")),
     ],
 )

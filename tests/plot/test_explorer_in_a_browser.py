@@ -10,6 +10,7 @@ import pytest
 
 import relpos
 from relpos import nn, plot
+from relpos.nn.exploring import explore_model
 from relpos.nn.schemes import SCHEMES
 
 pytestmark = pytest.mark.browser
@@ -53,6 +54,7 @@ IN_SIGHT = """(selector) => [...document.querySelectorAll(selector)].some((part)
   const corners = [[left + 2, top + 2], [right - 2, bottom - 2]];
   return corners.every(([x, y]) => part.contains(document.elementFromPoint(x, y)));
 })"""
+SCROLLED = "document.querySelector('#scroller').scrollLeft"
 # The lowest contrast, as WCAG defines it, between a piece of HTML text and what lies behind it.
 CONTRAST = """() => {
   const pixel = document.createElement("canvas").getContext("2d");
@@ -166,6 +168,7 @@ def check_pair(page, cache, i, j, head=()):
     n_q, n_k = weights.shape
     has_tables = bool(x.given.keys() & {"a_k", "a_v"})
     index = cache.index[head] if has_tables else np.arange(n_k) - np.arange(n_q)[:, None]
+    index = (cache.terms or {}).get("buckets", index)
     lit = (index == index[i, j]) & (scores > -1e3)
 
     shown, glow, grey, cursor = json.loads(page.evaluate(READ_PAIR, [n_q, n_k, i, j]))
@@ -251,6 +254,7 @@ SAYS = {  # what the page must say of a scheme, and what it must not
     "clipped-rope": (["turned query", "clipped offset"], ["bias"]),
     "alibi": (["slope"], ["given for each pair"]),
     "transformer-xl": (["(query + v) · key", "(u − v) · key", "+12 + 19"], ["clip", "≤", "≥"]),
+    "clamped-xl": (["(query + v) · key"], ["≤", "≥"]),
 }
 
 
@@ -277,6 +281,51 @@ def test_a_puzzle_has_one_causal_head_and_nothing_to_choose(show):
     assert not {"Layer", "Head", "only", "looks"} & set(said.split())
 
 
+def test_a_model_opens_on_a_question_and_its_heaviest_key_and_marks_its_answers(show):
+    model, text = nn.train(task="told-where", steps=30, progress=False), "abc2de1fg5h3"
+    page = show(explore_model(model, text).html)
+    given = [model.predict(text)[i] for i in (3, 6, 9, 11)]
+    truths = [text[i - int(text[i])] for i in (3, 6, 9, 11)]
+    weights, shown = model.attention(text)[0].weights[0, 0, 9], facts(page)
+    assert (shown["i"], shown["j"]) == ("9", str(weights.argmax()))
+    right = [a == b for a, b in zip(given, truths, strict=True)]
+    assert shown["tally"] == f"{sum(right)} of 4"
+    assert f"{model.accuracy():.1%}" in shown["caption"]
+    assert page.locator(".answer").all_inner_texts()[0::2] == truths
+    assert page.locator(".answer").all_inner_texts()[1::2] == given
+    assert page.locator(".answer.wrong").count() == right.count(False) > 0
+    page.click("[data-question='3'] >> nth=0")
+    assert facts(page)["i"] == "3"
+    page.click("[data-i='0']")
+    assert "Nothing is asked" in page.inner_text("aside")
+
+
+def test_a_pair_with_no_weight_names_the_key_that_has_it(show):
+    page = show(plot.explore(attend(bias=50.0 * (np.arange(6) == 5)), WORDS).html)
+    page.mouse.click(*place(page, "#map", (6, 6), (2, 0)))
+    shown = facts(page)
+    assert [shown[name] for name in ("weight", "bestKey", "bestOffset")] == ["0.000", "mat", "+3"]
+    assert "looks" not in page.inner_text("aside")
+
+
+def test_t5_shows_which_offsets_share_a_bucket_and_no_row(show):
+    model = nn.train(positions="t5", task="three-back", steps=1, progress=False)
+    page = show(explore_model(model, "abcdefgh" * 2, accuracy=0).html)
+    page.mouse.click(*place(page, "#map", (16, 16), (15, 2)))
+    buckets = model.attention("a" * 16)[0].terms["buckets"][15]
+    shared = np.flatnonzero(buckets == buckets[2]) - 15
+    assert facts(page)["label"] == f"{shared[0]}…{shared[-1]}".replace("-", "−")
+    assert page.locator(".token.lit").count() == len(shared) > 1
+    assert not {"row", "rows", "table"} & set(page.inner_text("body").split())
+
+
+def test_clipped_rope_charts_its_scores_where_no_key_is_far(show):
+    model = nn.train(positions="clipped-rope", task="three-back", steps=1, progress=False)
+    page = show(explore_model(model, "abcdefgh" * 2, accuracy=0).html)
+    page.click("[data-i='4']")
+    assert page.locator("#tables .bars.content").bounding_box()["width"] > 20
+
+
 def test_clipping_and_corners_are_shown_only_where_they_happen(show):
     caches = [attend(), attend(rows=11), attend(max_distance=(4, 0), causal=True)]
     page, formulas, ends = show(plot.explore(caches).html), [], []
@@ -290,7 +339,7 @@ def test_clipping_and_corners_are_shown_only_where_they_happen(show):
             ends.append((shown["label"], shown.get("offsetsServed")))  # given for a corner only
     assert formulas == ["clip(−1, −2, 2) + 2", "−1 + 5", "clip(−1, −4, 0) + 4"]
     assert ends[:4] == [("≤ −2", "4"), ("≥ +2", "4"), ("−5", None), ("+5", None)]
-    assert ends[4:] == [("≤ −4", "2"), ("≥ 0", None)]
+    assert ends[4:] == [("≤ −4", "2"), ("0", None)]
 
 
 def test_many_layers_and_heads_and_a_batch(show):
@@ -417,8 +466,13 @@ def test_a_far_key_stays_under_the_pointer_and_arrow_keys_follow_it(show):
     page.evaluate("document.querySelector('#scroller').scrollLeft = 0")
     page.keyboard.press("ArrowLeft")
     assert page.evaluate(IN_SIGHT, ".chosen[data-j='54']")
-    page.keyboard.press("ArrowUp")
-    assert page.evaluate(IN_SIGHT, ".chosen[data-i='29']")
+    for key in ["Up", "Left", "Right", "Right", "Down", "Up", "Left"]:  # the query is far away
+        before = page.evaluate(SCROLLED)
+        page.keyboard.press(f"Arrow{key}")
+        assert abs(page.evaluate(SCROLLED) - before) < 80  # the width of a word
+        assert page.evaluate(IN_SIGHT, ".chosen[data-i]")
+        assert page.evaluate(IN_SIGHT, ".chosen[data-j]")
+    assert (facts(page)["query"], facts(page)["key"]) == ("word29", "word54")
 
 
 def test_tokens_and_the_caption_stay_text(show):

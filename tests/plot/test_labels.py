@@ -65,12 +65,24 @@ def test_query_tokens_name_the_rows(rng, n_q):
         assert (labels(ax.yaxis), labels(ax.xaxis)) == (target, SOURCE)
 
 
-def test_a_longer_target_is_never_named_with_the_source(rng):
-    cache = relpos.forward(rng.random((6, 2)), *rng.random((2, 5, 2)))[1]
-    assert labels(plot.decomposition(cache, SOURCE).axes[0].yaxis) == list("012345")
+@pytest.mark.parametrize("n_q", [3, 6])
+def test_a_target_is_never_named_with_the_source(rng, n_q):
+    cache = relpos.forward(rng.random((n_q, 2)), *rng.random((2, 5, 2)))[1]
+    for ax in [
+        plot.attention(cache.weights, SOURCE),
+        plot.heads([cache.weights], SOURCE).axes[0],
+        plot.decomposition(cache, SOURCE).axes[0],
+    ]:
+        assert labels(ax.yaxis) == list("012345")[:n_q]
 
 
-@pytest.mark.parametrize(("start", "rows"), [(None, "de"), (0, "ab"), (2, "cd")])
+@pytest.mark.parametrize("options", [{"causal": True}, {"a_k": np.ones((3, 2))}])
+def test_a_call_that_used_offsets_shows_where_its_queries_sit(rng, options):
+    cache = relpos.forward(rng.random((2, 2)), *rng.random((2, 5, 2)), **options)[1]
+    assert labels(plot.decomposition(cache, SOURCE).axes[0].yaxis) == SOURCE[3:]
+
+
+@pytest.mark.parametrize(("start", "rows"), [(None, "01"), (0, "ab"), (2, "cd")])
 def test_cached_queries_with_a_bias_and_no_tables(rng, start, rows):
     arrays = rng.random((2, 3)), *rng.random((2, 5, 3))
     cache = relpos.forward(*arrays, bias=rng.random((2, 5)), query_start=start)[1]
@@ -79,7 +91,7 @@ def test_cached_queries_with_a_bias_and_no_tables(rng, start, rows):
 
 
 def test_too_many_queries_to_name_are_numbered_by_their_positions():
-    ax = plot.attention(np.ones((70, 100)), ["word"] * 100)
+    ax = plot.attention(np.ones((70, 100)), ["word"] * 100, query_start=30)
     assert [int(text) for text in labels(ax.yaxis)] == [row + 30 for row in ax.get_yticks()]
 
 
@@ -177,7 +189,6 @@ def test_without_a_font_there_is_one_warning_with_the_remedy(own_fonts_only):
         (lambda: plot.heads(np.ones((2, 4, 4)), heads=[2]), "heads must be among 0 to 1"),
         (lambda: plot.heads(np.ones((2, 4, 4)), layers=[]), "layers must be among"),
         (lambda: plot.heads(np.ones((2, 4, 4)), heads=[0.5]), "heads must be an integer"),
-        (lambda: plot.heads(np.ones((2, 7, 5)), SOURCE), "query_tokens"),
         (lambda: plot.attention(np.ones((3, 5)), query_tokens=SOURCE), "5 tokens for 3 queries"),
         (lambda: plot.attention(np.eye(2), "the cat"), "a character at a time"),
         (lambda: plot.attention(np.eye(2), {"the", "cat"}), "a list of names, got set"),

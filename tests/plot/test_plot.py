@@ -1,6 +1,7 @@
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+from matplotlib.colors import LogNorm, PowerNorm
 from numpy.testing import assert_allclose
 
 import relpos
@@ -16,8 +17,8 @@ def cache(rng):
     return relpos.forward(*rng.normal(size=(3, 2, 4, 3)), rng.normal(size=(3, 3)), causal=True)[1]
 
 
-def test_cached_queries_are_the_last_tokens():
-    ax = plot.attention(np.full((2, 4), 0.25), list("abcd"))
+def test_query_start_names_cached_queries():
+    ax = plot.attention(np.full((2, 4), 0.25), list("abcd"), query_start=2)
     assert (labels(ax.yaxis), labels(ax.xaxis)) == (list("cd"), list("abcd"))
     assert (ax.get_ylabel(), ax.get_xlabel()) == ("query i", "key j")
     assert labels(plot.attention(np.ones((2, 4)), "abcd", query_start=-1).yaxis) == ["-1", "a"]
@@ -73,6 +74,40 @@ def test_compared_panels_share_a_scale(cache):
         assert len({image.get_clim() for image in images}) == 1
 
 
+SINK = np.array([[[0.999, 0.001], [1, 0]], [[0.9, 0.1], [0.9999, 0.0001]]])
+
+
+@pytest.mark.parametrize(
+    ("keywords", "limits"),
+    [
+        ({"vmax": 0.01}, (0, 0.01)),
+        ({"vmax": None}, (0, 1)),
+        ({"norm": "log"}, (0.0001, 1)),
+        ({"norm": LogNorm()}, (0.0001, 1)),
+        ({"norm": LogNorm(), "vmax": 0.5}, (0.0001, 0.5)),
+        ({"norm": PowerNorm(0.2, 0, 2)}, (0, 2)),
+    ],
+)
+def test_heads_share_the_scale_that_is_asked_for(keywords, limits):
+    first, second = (ax.images[0] for ax in plot.heads(SINK, **keywords).axes[:2])
+    assert first.get_clim() == second.get_clim() == limits
+    first.figure.canvas.draw()
+    zero, *_ = first.to_rgba(np.array([0.0]))
+    assert zero[:3].min() > 0.9  # nearly white, and not the grey of a masked pair
+
+
+def test_every_heat_map_takes_a_norm(cache):
+    table, norm = np.eye(3), PowerNorm(0.5, -3, 3)
+    for ax in [
+        plot.table(table, norm=norm),
+        plot.table_similarity(table, norm=norm),
+        plot.index_matrix(table.astype(int), max_distance=1, norm=norm),
+        plot.attention(table, norm=norm),
+        plot.decomposition(cache, at=0, norm=norm).axes[3],
+    ]:
+        assert (ax.images[0].norm.gamma, ax.images[0].get_clim()) == (0.5, (-3, 3))
+
+
 @pytest.mark.parametrize(
     "draw", [plot.table, plot.table_similarity, plot.index_matrix, plot.attention, plot.by_offset]
 )
@@ -88,7 +123,8 @@ def test_axes_are_returned_keywords_passed_on_and_settings_left_alone(draw):
     [
         (lambda cache: plot.attention(cache.weights), r"\(n_q, n_k\), got \(2, 4, 4\)"),
         (lambda cache: plot.attention(cache.weights[0], "abc"), "3 tokens for 4 keys"),
-        (lambda cache: plot.attention(np.ones((3, 2)), "ab"), "query_start"),
+        (lambda cache: plot.attention(np.ones((3, 2)), query_start=0.5), "query_start"),
+        (lambda cache: plot.heads(cache.weights, norm="nonsense"), "nonsense|scale"),
         (lambda cache: plot.attention(np.eye(2), mask=[True] * 3), "mask has shape"),
         (lambda cache: plot.heads(cache.weights[0]), "heads, n, n"),
         (lambda cache: plot.table(np.ones((4, 2))), "even number"),

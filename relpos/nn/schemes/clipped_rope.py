@@ -24,7 +24,7 @@ from .sinusoidal import angles
 class ClippedRoPE:
     terms: ClassVar = {
         "content": "turned query · turned key, scaled: RoPE’s score",
-        "bias": "the score at the clipped offset, less RoPE’s; zero for a near key",
+        "bias": "zero within k places; beyond, the score at the clipped offset less RoPE’s",
         "bias_name": "clipping",
         "note": "Queries and keys are turned by their positions, and far offsets are clipped.",
     }

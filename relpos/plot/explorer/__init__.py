@@ -67,7 +67,8 @@ def explore(
     tokens
         The names of the keys, or a list of names for each sequence. By default, their positions.
     query_tokens
-        Likewise for the queries. By default they take the names of the keys that they sit at.
+        Likewise for the queries. By default they take the names of the keys that they sit at,
+        or numbers if they could be another sentence's.
     caption
         A line of plain text to go under the title. Only a^K and a^V are typeset in it.
 
@@ -89,7 +90,7 @@ def explore(
 
 
 def render(shown: dict[str, Any]) -> Page:
-    """Make the page of `page_data`, with a "caption" and, for a model, its "answers"."""
+    """Make the page of `page_data`, with a "caption" and, for a model, its "questions"."""
     data = json.dumps(shown, separators=(",", ":"))
     html = Template(_read("template.html")).substitute(
         style=_read("colours.css") + _read("style.css"),

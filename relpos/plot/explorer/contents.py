@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ...arguments import Array
+from ...arguments import Array, per_pair
 from ...attention.positions import offsets
 from ...attention.records import Cache
 from ...vectorised import softmax
 from ..arrays import MASKING, checked_cache, is_cache
-from ..names import Tokens, named_after_keys, offset_label, token_names
+from ..names import Tokens, known_start, offset_label, query_names, token_names
 
 MOST_TOKENS, MOST_BYTES = 256, 40_000_000
 WHOLE_TABLE = 33  # of a table with more rows, only those that some pair uses are drawn
@@ -22,19 +22,17 @@ def page_data(caches: object, tokens: Tokens, query_tokens: Tokens) -> dict[str,
     """The names of the tokens, and for each layer, sequence and head, its arrays."""
     checked = _checked(caches)
     *leading, n_q, n_k = checked[0].inputs.pairs
-    sequences, start = list(np.ndindex(*leading[:-1])), checked[0].inputs.query_start
+    sequences = list(np.ndindex(*leading[:-1]))
     keys = token_names("tokens", range(n_k) if tokens is None else tokens, n_k, len(sequences))
-    if query_tokens is None and n_q > n_k and start == 0:  # they may be another sentence's words
-        query_tokens = range(n_q)
     if query_tokens is None:
-        queries = [named_after_keys(names, start, n_q) for names in keys]
+        queries = [query_names(names, n_q, known_start(checked[0].inputs)) for names in keys]
     else:
         queries = token_names("query_tokens", query_tokens, n_q, len(sequences))
 
     stored: dict[str, int] = {}  # each array is stored once, however many heads share it
     layers = [_layer(cache, stored) for cache in checked]
     return {
-        "start": start,
+        "start": checked[0].inputs.query_start,
         "sequences": [", ".join(map(str, sequence)) for sequence in sequences],
         "queries": queries,
         "keys": keys,
@@ -110,7 +108,9 @@ def _layer(cache: Cache, stored: dict[str, int]) -> dict[str, Any]:
         weights.append(softmax(np.where(masked, -np.inf, scores)))
 
     index, about = _rows(cache)
-    arrays = {"index": np.broadcast_to(np.searchsorted(about["rows"], index), x.pairs), **terms}
+    order = np.argsort(about["rows"])
+    drawn_at = order[np.searchsorted(about["rows"], index, sorter=order)]
+    arrays = {"index": np.broadcast_to(drawn_at, x.pairs), **terms}
     for name in sorted(x.given.keys() & {"a_k", "a_v"}):
         table = getattr(x, name)[..., about["rows"], :]
         arrays[name] = np.broadcast_to(table, (*x.pairs[:-2], *table.shape[-2:]))
@@ -128,17 +128,34 @@ def _rows(cache: Cache) -> tuple[Array, dict[str, Any]]:
     """Each pair's row, and what the drawn rows mean. Without tables, a row is an offset."""
     x, count = cache.inputs, cache.inputs.a_k.shape[-2]
     offset = offsets(x.pairs[-2], x.pairs[-1], x.query_start)
+    seen = np.minimum(offset, 0) if x.causal else offset
     if not x.given.keys() & {"a_k", "a_v"}:
+        if isinstance(cache.terms, Mapping) and "buckets" in cache.terms:
+            return _buckets(
+                per_pair("buckets", np.asarray(cache.terms["buckets"]), x.pairs[-2:]), seen
+            )
         rows = np.unique(offset).tolist()
         return offset, {"kind": "offsets", "rows": rows, "labels": [*map(offset_label, rows)]}
     rows = list(range(count)) if count <= WHOLE_TABLE else np.unique(cache.index).tolist()
     about: dict[str, Any] = {"rows": rows, "rowCount": count, "left": x.left, "right": x.right}
     if x.relations is not None:
         return cache.index, about | {"kind": "relations", "labels": [""] * len(rows)}
-    left = x.left if offset.min() < -x.left else np.inf  # an end clips only if a pair lies beyond
-    right = x.right if offset.max() > x.right else np.inf
+    left = x.left if seen.min() < -x.left else np.inf  # an end clips only if a pair lies beyond
+    right = x.right if seen.max() > x.right else np.inf
     about["labels"] = [offset_label(row - x.left, left, right) for row in rows]
-    return cache.index, about | {"kind": "diagonals", "clipped": min(left, right) < np.inf}
+    is_clipped = offset.min() < -x.left or offset.max() > x.right
+    return cache.index, about | {"kind": "diagonals", "clipped": bool(is_clipped)}
+
+
+def _buckets(bucket: Array, offset: Array) -> tuple[Array, dict[str, Any]]:
+    """A row for each of T5's buckets, in the order of the offsets that share it."""
+    rows = sorted(np.unique(bucket).tolist(), key=lambda row: offset[bucket == row].min())
+    labels = []
+    for row in rows:
+        shared = offset[bucket == row]
+        ends = sorted({shared.min(), shared.max()})
+        labels.append("…".join(map(offset_label, ends)))
+    return bucket, {"kind": "buckets", "rows": rows, "labels": labels}
 
 
 def _words(cache: Cache) -> dict[str, str]:

@@ -120,3 +120,10 @@ function spaced(n, step, room, chosen) {
   }
   return kept;
 }
+
+// Split "the table a^K" into text and superscripts. Nothing else in it has a meaning.
+const typeset = (phrase) =>
+  phrase.split(/(?<=\ba)\^([KV])\b/).map((piece, n) => (n % 2 ? html("sup", {}, piece) : piece));
+
+// For the site's playground. The explorer's own scripts are joined into one, and see everything.
+export { $, all, Grid, html, largest, path, range, spaced, svg, text, typeset };

@@ -13,8 +13,6 @@ function mark() {
   markTables(choice);
 }
 
-const QUERY = ".chosen[data-i]", KEY = ".chosen[data-j]";
-
 function draw() {
   readControls();
   chosen ??= firstChoice();
@@ -25,8 +23,10 @@ function draw() {
   mark();
 }
 
-// The middle query, and the key other than itself that it weighs most.
+// A question and its heaviest key. Or else the middle query, and the other key that it weighs most.
 function firstChoice() {
+  const question = questions[Math.floor(questions.length / 2)];
+  if (question) return pairAt(question.i, heaviestKey(question.i));
   const i = Math.floor(nQ / 2), appeal = (j) => (masked(i, j) ? -2 : j === data.start + i ? -1 : weight(i, j));
   return pairAt(i, range(nK).reduce((best, j) => (appeal(j) > appeal(best) ? j : best)));
 }
@@ -41,7 +41,7 @@ function steer(event, step) {
   event.preventDefault();
   [chosen, pointed] = [step(...move), null];
   mark();
-  scrollToTokens(...(move[0] ? [KEY, QUERY] : [QUERY, KEY]));
+  follow(...(move[0] ? [QUERY, KEY] : [KEY, QUERY]));
 }
 
 // find(event) says what is under the pointer.
@@ -65,7 +65,8 @@ function listen(element, find, step) {
 }
 
 listen($("#scroller"), (event) => {
-  const { i, j, row } = event.target.closest(".token, .bracket")?.dataset ?? {};
+  const { i, j, row, question } = event.target.closest(".token, .bracket, .answer")?.dataset ?? {};
+  if (question) return pairAt(Number(question), heaviestKey(Number(question)));
   if (i) return pairAt(Number(i), chosenKey() + Number(i) - chosen.i); // along the same diagonal
   if (j) return pairAt(chosen.i, Number(j));
   return row ? rowAt(Number(row)) : null;
@@ -89,6 +90,7 @@ document.onkeydown = (event) => {
   if (clicked && event.target.form) steer(event, chosen.j === null ? stepRow : stepPair);
 };
 $("form").onchange = draw;
+$("#scroller").onscroll = pinChosen;
 
 draw();
 scrollToTokens(QUERY, KEY);

@@ -3,6 +3,7 @@
 
 const data = JSON.parse($("#data").textContent);
 const nQ = data.queries[0].length, nK = data.keys[0].length;
+const questions = data.questions ?? []; // of a model: { i, given, truth }, where truth may be null
 const TOP = 66, SIDE = 336; // of the map and of the tables
 
 let view; // the head on show: see readControls
@@ -24,6 +25,9 @@ const score = (i, j) => sum(view.on.map((name) => at(view[name], i, j)));
 const openKeys = (i) => range(nK).filter((j) => !masked(i, j));
 const serves = (row, i, j) => at(view.index, i, j) === row && !masked(i, j);
 const keysOn = (row, i) => range(nK).filter((j) => serves(row, i, j));
+const heaviestKey = (i) => range(nK).reduce((best, j) => (weight(i, j) > weight(i, best) ? j : best));
+const hasTables = () => !!(view.a_k || view.a_v);
+const rowNoun = () => ({ offsets: "offset", buckets: "bucket" })[view.kind] ?? "row";
 const rowWeight = (row, i) => sum(keysOn(row, i).map((j) => weight(i, j)));
 
 // ---- The controls

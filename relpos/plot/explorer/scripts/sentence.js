@@ -1,15 +1,23 @@
 // ---- The sentence
 
+const QUERY = ".chosen[data-i]", KEY = ".chosen[data-j]";
+
 function drawSentence() {
   const positions = [...new Set([...range(nK), ...range(nQ).map((i) => data.start + i)])].sort((a, b) => a - b);
+  const place = (line, position) => `grid-area: ${line} / ${positions.indexOf(position) + 1}`;
   const token = (name, line, position, role) => html("span",
-    { class: "token", title: name, style: `grid-area: ${line} / ${positions.indexOf(position) + 1}`, ...role },
-    html("bdi", {}, name));
+    { class: "token", title: name, style: place(line, position), ...role }, html("bdi", {}, name));
+  const answers = questions.flatMap(({ i, given, truth }) => {
+    const verdict = truth === null ? "" : given === truth ? "right" : "wrong";
+    const answer = (name, line, kind) => html("span", { class: `answer ${kind}`, style: place(line, i), "data-question": i }, name);
+    return [answer(truth ?? "", "truth", ""), answer(given, "given", verdict)];
+  });
   $("#sentence").classList.toggle("words", view.keys.some((name) => name.length > 1));
   $("#sentence").replaceChildren(
     svg("svg", { id: "edges" }),
-    ...view.queries.map((name, i) => token(name, 1, data.start + i, { "data-i": i })),
-    ...view.keys.map((name, j) => token(name, 3, j, { "data-j": j })));
+    ...answers,
+    ...view.queries.map((name, i) => token(name, "query", data.start + i, { "data-i": i })),
+    ...view.keys.map((name, j) => token(name, "key", j, { "data-j": j })));
 }
 
 function markSentence({ i, j, row }) {
@@ -34,8 +42,8 @@ function markSentence({ i, j, row }) {
 
   // One bracket under each run of keys that share a row.
   const runs = [];
-  for (const key of range(nK)) {
-    if (runs.at(-1)?.row === at(view.index, i, key)) runs.at(-1).length++;
+  for (const key of openKeys(i)) {
+    if (runs.at(-1)?.row === at(view.index, i, key) && !masked(i, key - 1)) runs.at(-1).length++;
     else runs.push({ row: at(view.index, i, key), first: keys[key], length: 1 });
   }
   const size = parseFloat(getComputedStyle($("#sentence")).fontSize);
@@ -49,12 +57,36 @@ function markSentence({ i, j, row }) {
   });
   all(".bracket").forEach((old) => old.remove());
   $("#sentence").append(...brackets);
+  pinChosen();
 }
 
-// Scroll a long sentence to these tokens. If they cannot all be in sight, the last one is.
+// ---- A sentence that is longer than its strip
+
+// The least scroll that brings a token into sight, with this margin on each side.
+function wayTo({ offsetLeft: left, offsetWidth: width }, margin = 0) {
+  const { scrollLeft, clientWidth } = $("#scroller");
+  return clamp(scrollLeft, left + width + margin - clientWidth, left - margin) - scrollLeft;
+}
+
+// If these tokens cannot all be in sight, the last one is.
 function scrollToTokens(...selectors) {
-  const scroller = $("#scroller"), margin = scroller.clientWidth / 8;
-  for (const { offsetLeft: left, offsetWidth: width } of selectors.map($).filter(Boolean)) {
-    scroller.scrollLeft = clamp(scroller.scrollLeft, left + width + margin - scroller.clientWidth, left - margin);
+  const scroller = $("#scroller");
+  for (const token of selectors.map($).filter(Boolean)) scroller.scrollLeft += wayTo(token, scroller.clientWidth / 8);
+  pinChosen();
+}
+
+// Keep up with the token that an arrow key moved, but never jump away from the other one.
+function follow(moved, other) {
+  const isFar = (selector) => !$(selector) || Math.abs(wayTo($(selector))) > $("#scroller").clientWidth / 4;
+  if (!isFar(moved) || isFar(other)) scrollToTokens(moved);
+}
+
+// A chosen token that is out of sight shows at that edge of the strip.
+function pinChosen() {
+  for (const token of all(".token.chosen, .token.pinned")) {
+    const way = token.matches(".chosen") ? wayTo(token) : 0;
+    token.classList.toggle("pinned", Math.abs(way) > 1);
+    token.dataset.side = way < 0 ? "‹" : "›";
+    token.style.translate = `${-way}px`;
   }
 }

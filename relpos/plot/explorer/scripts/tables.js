@@ -12,8 +12,7 @@ function ends(left, width, y, top, signed) {
 }
 
 function drawTables() {
-  const tables = view.kind === "offsets" ? []
-    : [...table(view.a_k, K_SIDE, "K", "a-k"), ...table(view.a_v, V_SIDE, "V", "a-v")];
+  const tables = hasTables() ? [...table(view.a_k, K_SIDE, "K", "a-k"), ...table(view.a_v, V_SIDE, "V", "a-v")] : [];
   drawPicture($("#tables"), ...tables);
 }
 
@@ -31,11 +30,10 @@ function table(values, left, letter, colour) {
   ];
 }
 
-// A bar for each row that has a value. Weights run from 0 to 1; a term has a sign.
-function bars(side, name, colour, values) {
+// A bar for each row that has a value, on a scale up to `top`. A term has a sign, and a weight has none.
+function bars(left, width, name, colour, values, top) {
   const grid = rowGrid(), bottom = grid.y(grid.rows), signed = name !== "weight";
-  const [left, width] = view.kind === "offsets" ? [side + 6, TABLE + BARS] : [side + TABLE + 8, BARS];
-  const top = signed ? largest(values) : 1, zero = signed ? left + width / 2 : left;
+  const zero = signed ? left + width / 2 : left;
   const length = (x) => ((left + width - zero) * x) / (top || 1);
   const boxes = values.map((x, r) => (isFinite(x) ? box(zero, grid.y(r + 0.15), length(x), 0.7 * grid.h) : ""));
   return [
@@ -47,21 +45,39 @@ function bars(side, name, colour, values) {
   ];
 }
 
+// The terms that have one value in each row: by offset, that is all of them.
+function chartedTerms() {
+  const ofRow = { offsets: view.terms, buckets: ["bias"] }[view.kind] ?? ["position"];
+  return ofRow.filter((term) => view[term]);
+}
+
+// The terms, on one scale, and then the weights.
+function charts(i) {
+  const rows = range(view.rows.length), terms = chartedTerms();
+  const step = (438 - K_SIDE - 14) / (terms.length + 1);
+  const place = (n) => {
+    if (!hasTables()) return [K_SIDE + 22 + n * step, step - 12];
+    return [(n < terms.length ? K_SIDE : V_SIDE) + TABLE + 8, BARS];
+  };
+  const values = terms.map((term) => rows.map((r) => at(view[term], i, keysOn(r, i)[0])));
+  const termBars = terms.flatMap((term, n) => {
+    const name = term === "bias" ? view.words.bias_name : term;
+    const colour = { content: "content", position: "a-k", bias: "" }[term] + (view.on.includes(term) ? "" : " off");
+    return bars(...place(n), name, colour, values[n], largest(values.flat()));
+  });
+  const weights = rows.map((r) => rowWeight(r, i));
+  return [...termBars, ...bars(...place(terms.length), "weight", view.a_v ? "a-v" : "weight", weights, 1)];
+}
+
 function markTables({ i, row }) {
-  const grid = rowGrid(), rows = range(grid.rows), hasTables = view.kind !== "offsets";
+  const grid = rowGrid(), numbered = view.kind !== "offsets", right = hasTables() ? K_SIDE - 6 : K_SIDE + 16;
   const labels = spaced(grid.rows, grid.h, 12, row).flatMap((r) => [
-    text(24, grid.y(r + 0.5), hasTables ? view.rows[r] : "", r === row ? "strong" : "faint", "end"),
-    text(K_SIDE - 6, grid.y(r + 0.5), view.labels[r], r === row ? "strong" : "", "end"),
+    text(24, grid.y(r + 0.5), numbered ? view.rows[r] : "", r === row ? "strong" : "faint", "end"),
+    text(right, grid.y(r + 0.5), view.labels[r], r === row ? "strong" : "", "end"),
   ]);
-  const termBars = (term, colour) => bars(K_SIDE, term === "bias" ? view.words.bias_name : term, view.on.includes(term) ? colour : `${colour} off`,
-    rows.map((r) => at(view[term], i, keysOn(r, i)[0])));
-  const withoutTables = () => (view.bias ? termBars("bias", "") : termBars("content", "content"));
   const [glow, outline] = grid.highlight((r) => r === row);
   markPicture($("#tables"), glow,
-    text(24, TOP - 11, hasTables ? "row" : "", "faint", "end"),
-    text(K_SIDE - 6, TOP - 11, view.kind === "relations" ? "" : "offset", "faint", "end"),
-    ...labels,
-    ...(view.position ? termBars("position", "a-k") : hasTables ? [] : withoutTables()),
-    ...bars(V_SIDE, "weight", view.a_v ? "a-v" : "weight", rows.map((r) => rowWeight(r, i))),
-    outline);
+    text(4, TOP - 11, numbered ? rowNoun() : "", "faint", "start"),
+    text(right, TOP - 11, view.kind === "relations" ? "" : "offset", "faint", "end"),
+    ...labels, ...charts(i), outline);
 }

@@ -1,15 +1,27 @@
 // ---- The numbers, spelt out: the sentences are in the template
 
-const facts = (choice) => ({ ...headFacts(), ...rowFacts(choice), ...(choice.j === null ? {} : pairFacts(choice)) });
+const facts = (choice) => ({
+  ...headFacts(), ...questionFacts(choice), ...rowFacts(choice), ...(choice.j === null ? {} : pairFacts(choice)),
+});
 
 function headFacts() {
   const { words } = view;
   return {
     caption: data.caption, note: words.note, [view.kind]: true,
     contentIs: words.content, positionIs: words.position, biasIs: words.bias, biasName: words.bias_name,
+    hasTables: hasTables(), rowNoun: rowNoun(),
     hasPosition: !!view.position, hasBias: !!view.bias, hasAV: !!view.a_v,
     positionOn: view.on.includes("position"), switched: view.on.length < view.terms.length,
     cropped: view.rows.length < view.rowCount, rowsDrawn: view.rows.length, rowCount: view.rowCount,
+  };
+}
+
+function questionFacts({ i }) {
+  const known = questions.filter(({ truth }) => truth !== null), question = questions.find((asked) => asked.i === i);
+  return {
+    hasQuestions: questions.length > 0, hasTruths: known.length > 0,
+    tally: `${known.filter(({ given, truth }) => given === truth).length} of ${known.length}`,
+    asked: !!question, given: question?.given, truth: question?.truth, right: question?.given === question?.truth,
   };
 }
 
@@ -29,10 +41,13 @@ function rowFacts({ i, row }) {
 
 function pairFacts({ i, j }) {
   const { left, right } = view, position = data.start + i;
-  const offset = (j > position ? "+" : "") + minus(j - position);
+  const offsetOf = (key) => (key > position ? "+" : "") + minus(key - position);
+  const offset = offsetOf(j), best = heaviestKey(i);
   const where = {
     pair: true, key: view.keys[j], j, i: position < 0 ? `(${minus(position)})` : position, offset,
     rowFormula: `${view.clipped ? `clip(${offset}, ${minus(-left)}, ${right})` : offset} + ${left}`,
+    isHeaviest: weight(i, j) === weight(i, best),
+    bestKey: view.keys[best], bestOffset: offsetOf(best), bestWeight: weight(i, best).toFixed(3),
     masked: masked(i, j), blind: !openKeys(i).length, rowCard: !!view.a_v && !masked(i, j),
   };
   if (masked(i, j)) return where;
@@ -47,7 +62,7 @@ function pairFacts({ i, j }) {
 
 // weight = share / total. If exp(score) would be hard to read, the top score is taken away first.
 function softmaxFacts(i, j) {
-  const keys = openKeys(i), best = keys.reduce((a, b) => (weight(i, b) > weight(i, a) ? b : a));
+  const keys = openKeys(i), best = heaviestKey(i);
   const top = score(i, best), shifted = !(Math.abs(top) < 9);
   const total = (shifted ? 1 : Math.exp(top)) / weight(i, best);
   return {
@@ -55,10 +70,6 @@ function softmaxFacts(i, j) {
     share: fourDigits(total * weight(i, j)), total: fourDigits(total), openKeys: counted(keys.length, "key"),
   };
 }
-
-// Split "the table a^K" into text and superscripts. Nothing else in it has a meaning.
-const typeset = (phrase) =>
-  phrase.split(/(?<=\ba)\^([KV])\b/).map((piece, n) => (n % 2 ? html("sup", {}, piece) : piece));
 
 function spellOut(known) {
   const holds = (name) => (name.startsWith("!") ? !known[name.slice(1)] : known[name]);
