@@ -42,6 +42,25 @@ def test_the_cpus_fused_kernel_runs_unless_the_mask_needs_a_gradient(torch, lear
     assert any("flash" in event.name for event in profile.events()) != learns
 
 
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float64, 1e-12), (np.float32, 1e-4)])
+@pytest.mark.parametrize("heads", [(), (3,)], ids=["shared", "per head"])
+@pytest.mark.parametrize(("n", "k"), [(70, 4), (7, 0), (6, 4), (5, 4), (3, 4), (1, 2)])
+def test_both_tables_through_fused_attention(torch, rng, n, k, heads, dtype, tolerance):
+    *arrays, d_out = rng.normal(size=(4, 2, 3, n, 8))
+    arrays += list(rng.normal(size=(2, *heads, 2 * k + 1, 8)))
+    tensors = [torch.tensor(array.astype(dtype), requires_grad=True) for array in arrays]
+    with torch.profiler.profile() as profile:
+        out = recipe("Both tables through").fused_causal(*tensors)
+        out.backward(torch.tensor(d_out.astype(dtype)))
+    kernel = "aten::_scaled_dot_product_flash_attention_for_cpu"
+    assert {kernel, f"{kernel}_backward"} <= {event.name for event in profile.events()}
+
+    expected, cache = relpos.forward(*arrays, causal=True)
+    assert_allclose(out.detach(), expected, rtol=0, atol=tolerance, equal_nan=False)
+    for tensor, gradient in zip(tensors, relpos.backward(d_out, cache)[:5], strict=True):
+        assert_allclose(tensor.grad, gradient, rtol=0, atol=tolerance, equal_nan=False)
+
+
 def test_grouped_query_heads_are_grouped_as_in_pytorch(torch):
     grouped = recipe("Grouped-query heads")
     query, key, value = map(torch.tensor, (grouped.query, grouped.key, grouped.value))
