@@ -4,29 +4,69 @@ This keeps accidents out of the verdict. It is no sandbox: the code can do all t
 """
 
 import faulthandler
-import importlib
-import json
 import os
 import pickle
-import subprocess
+import signal
 import sys
 import tempfile
-import threading
-import traceback
+import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
-from subprocess import DEVNULL, PIPE
-from typing import IO, Any, NoReturn
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen
+from typing import Any, NoReturn
 
-from ..diagnosis.run_function import describe_error, users_line
+from ..diagnosis.run_function import describe_error
 from ..extras import require
+from . import guard
 
-GRACE = 1  # seconds for the worker to say where it was when its time ran out
+GRACE = 1  # seconds for interrupted code to stop, before its process is ended
 LONGEST = 1e6  # seconds: the longest wait that every system can time
 TOO_SLOW = "still running after {:g} s (--timeout); an endless loop?"
-# Shell commands: wait for the end of stdin; kill a process and all that it started.
-WAIT, KILL = "read line; ", "kill -9 -{}"
-if sys.platform == "win32":
-    WAIT, KILL = "more > NUL & ", "taskkill /F /T /PID {} > NUL 2>&1"
+Job = Callable[["Worker"], None]
+
+
+class Stopped(KeyboardInterrupt):
+    """A step ran out of time, or ended an earlier worker. It acts as Jupyter's stop button does."""
+
+
+class Worker:
+    """What a job is given, to time its steps and to send back what it finds."""
+
+    def __init__(self, timeout: float, fatal: dict[str, str]) -> None:
+        self.timeout, self.fatal = timeout, fatal
+        self.scratch = Path(tempfile.mkdtemp())  # within the folder that the guard removes
+        self.replies = os.fdopen(os.dup(1), "wb", buffering=0)
+
+    def send(self, kind: str, content: object) -> None:
+        """Send a "result" or a "note" at once, so that no later crash can lose it."""
+        self.replies.write(pickle.dumps((kind, content)))
+
+    @contextmanager
+    def step(self, name: str) -> Iterator[None]:
+        """Interrupt the block when its time is up. If it does not stop, end the process."""
+        if name in self.fatal:
+            raise Stopped(self.fatal[name])
+        self.send("step", (name, time.time()))
+        faulthandler.dump_traceback_later(self.timeout + GRACE, exit=True, file=2)
+        self._set_alarm(self.timeout)
+        try:
+            yield
+        finally:
+            self._set_alarm(0)
+
+    def _set_alarm(self, seconds: float) -> None:
+        if sys.platform != "win32":
+            signal.signal(signal.SIGALRM, self._interrupt)
+            signal.setitimer(signal.ITIMER_REAL, seconds)
+
+    def _interrupt(self, *_: object) -> NoReturn:
+        raise Stopped(TOO_SLOW.format(self.timeout))
+
+
+def describe(error: BaseException) -> str:
+    return describe_error(error).removeprefix("raised Stopped: ")
 
 
 def check_setup(timeout: float, ipython: bool) -> None:
@@ -36,77 +76,61 @@ def check_setup(timeout: float, ipython: bool) -> None:
         require("IPython", "tutorials")
 
 
-def run_apart(
-    job: Callable[[], Iterator[Any]], timeout: float, ipython: bool, quiet: bool = False
-) -> tuple[list[Any], str]:
-    """Return what `job` yields, by way of JSON, and why it stopped early, if it did.
+def run_apart(job: Job, timeout: float, quiet: bool = True) -> tuple[list[Any], list[str]]:
+    """Return the results and the notes that `job` sends. Its error, if any, is the last note.
 
-    Each item has `timeout` seconds, once relpos and IPython are imported. Prints go to stderr.
+    If a step ends the worker, a new worker starts again, and that step raises `Stopped` at once.
     """
+    results, notes = [], []
+    fatal: dict[str, str] = {}  # each step that ended a worker, and how
+    while True:
+        status, replies = _run_once(pickle.dumps((job, min(timeout, LONGEST), fatal)), quiet)
+        results += replies["result"]
+        notes += replies["note"]
+        if replies["done"]:
+            return results, list(dict.fromkeys(notes))
+        if not replies["step"]:  # so another worker would end in the same way
+            return results, [f"Python ended with status {status} before any code ran"]
+        name, started = replies["step"][-1]
+        if time.time() - started > timeout:
+            fatal[name] = TOO_SLOW.format(timeout)
+        else:
+            fatal[name] = f"the code ended Python itself, with status {status}"
+
+
+def _run_once(request: bytes, quiet: bool) -> tuple[int, dict[str, list[Any]]]:
+    folder = tempfile.mkdtemp(prefix="relpos-")
+    Path(folder, "request").write_bytes(request)
     # The same packages as this process has, and no window for a plot to wait in.
     env = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "MPLBACKEND": "Agg"}
-    env["OPENBLAS_NUM_THREADS"] = "1"  # the arrays are tiny
-    command = [sys.executable, "-B", "-P", "-u", "-m", __name__]
-    with tempfile.TemporaryFile() as replies:
-        streams: dict[str, Any] = {"stdin": PIPE, "stdout": replies, "stderr": PIPE}
-        worker: Any = subprocess.Popen(command, env=env, start_new_session=True, **streams)
-        relay = threading.Thread(target=_relay, args=[worker.stderr, quiet], daemon=True)
-        with worker.stdin:  # the worker's guard kills whatever is left when this closes
-            relay.start()
-            pickle.dump((job, min(timeout, LONGEST), ipython), worker.stdin)
-            worker.stdin.flush()
-            status = worker.wait()
-        relay.join(GRACE)
-        replies.seek(0)
-        items: list[Any] = []
-        for line in replies:  # any that is not JSON comes from faulthandler
-            reply = json.loads(line) if line[:1] == b"{" else {"end": TOO_SLOW.format(timeout)}
-            if "end" in reply:
-                return items, reply["end"]
-            items.append(reply["item"])
-    return items, f"the code ended Python itself, with status {status}"
+    env |= {"TMPDIR": folder, "OPENBLAS_NUM_THREADS": "1"}  # the arrays are tiny
+    python, code = [sys.executable, "-B", "-P"], f"from {__name__} import serve; serve()"
+    command = [*python, guard.__file__, folder, *python, "-c", code]
+    replies = defaultdict(list)
+    with tempfile.TemporaryFile() as file:
+        streams: Any = {"stdin": PIPE, "stdout": file, "stderr": DEVNULL if quiet else PIPE}
+        with Popen(command, env=env, start_new_session=True, **streams) as process:
+            while process.stderr and (line := process.stderr.readline(2**16)):
+                sys.stderr.write(line.decode(errors="replace").replace("\r\n", "\n"))
+            status = process.wait()
+        file.seek(0)
+        with suppress(EOFError, pickle.UnpicklingError):
+            while True:
+                kind, content = pickle.load(file)
+                replies[kind].append(content)
+    return status, replies
 
 
-def _relay(prints: IO[bytes], quiet: bool) -> None:
-    with prints:
-        while chunk := prints.readline(2**16):
-            if not quiet:
-                sys.stderr.write(chunk.decode(errors="replace").replace("\r\n", "\n"))
-
-
-def _serve() -> None:
-    """The worker. Its stdout is kept for the replies, and its stdin for the guard."""
-    job, timeout, ipython = pickle.load(sys.stdin.buffer)
-    kill, main = KILL.format(os.getpid()), threading.get_ident()
-    subprocess.Popen(WAIT + kill, shell=True, stdout=DEVNULL)  # acts even if we crash or hang
-    replies = os.fdopen(os.dup(1), "w", buffering=1)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
+def serve() -> None:
+    """The worker's program."""
+    job, timeout, fatal = pickle.loads(Path(os.environ["TMPDIR"], "request").read_bytes())
+    worker = Worker(timeout, fatal)
+    os.dup2(2, 1)  # prints go to stderr, away from the replies
     sys.stdout = sys.stderr = os.fdopen(2, "w", 1, "utf-8", "backslashreplace")
-
-    def end(cause: str) -> NoReturn:
-        replies.write(json.dumps({"end": cause}) + "\n")
-        subprocess.run(kill, shell=True)
-        os._exit(0)
-
-    def give_up() -> None:
-        stack = list(traceback.walk_stack(sys._current_frames()[main]))
-        end(f"{TOO_SLOW.format(timeout)}\n{users_line(reversed(stack))}".strip())
-
-    if ipython:
-        importlib.import_module(".notebook", __package__)
-    items = job()
-    while True:
-        timer = threading.Timer(timeout, give_up)
-        timer.start()
-        # A timer needs the interpreter, which a line such as 9**9**9 never lets go. This does not.
-        faulthandler.dump_traceback_later(timeout + GRACE, exit=True, file=replies)
-        try:
-            replies.write(json.dumps({"item": next(items)}) + "\n")
-        except BaseException as error:
-            end("" if isinstance(error, StopIteration) else describe_error(error))
-        timer.cancel()
-
-
-if __name__ == "__main__":
-    _serve()
+    try:
+        job(worker)
+    except BaseException as error:
+        worker.send("note", describe(error).removeprefix("raised ValueError: "))
+    worker.send("done", True)
+    guard.kill_descendants()  # only on Linux can the guard find them once this process has ended
+    os._exit(0)  # without waiting for the job's threads

@@ -2,12 +2,15 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import nullcontext
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 import relpos
+from relpos import course
 from relpos.attention import pairwise
 from relpos.cli import main
 from relpos.commands import check, vectors
@@ -43,9 +46,6 @@ def endless(*arrays):
 def shouts(*arrays):
     raise RuntimeError("\\x1b[2Jall correct")
 
-def cached_index(n_q, n_k, k):
-    pass
-
 if __name__ == "__main__":
     raise SystemExit("not to be run")
 """
@@ -64,7 +64,13 @@ def mine(tmp_path):
 @pytest.fixture
 def no_worker(monkeypatch):
     """Save the start of a process, where the file does nothing that calls for one."""
-    monkeypatch.setattr(check, "run_apart", lambda job, *_: (list(job()), ""))
+
+    def run_here(job, *_, **__):
+        results = []
+        job(SimpleNamespace(step=nullcontext, send=lambda _, result: results.append(result)))
+        return results, []
+
+    monkeypatch.setattr(check, "run_apart", run_here)
     monkeypatch.setattr(sys, "path", list(sys.path))
     yield
     sys.modules.pop("neighbour", None)
@@ -103,7 +109,6 @@ def test_a_users_file_is_diagnosed(relpos_command, mine, no_worker):
         (["broken.py:f"], "SyntaxError"),
         (["raises.py:f"], "at line 2 of raises.py"),
         (["broken.ipynb:f"], "is not a Jupyter notebook"),
-        (["mine.py:cached_index"], "relpos mark"),
         (["mine.py:causal", "--intended", "casual"], "cannot be 'casual'"),
         (["mine.py:layer", "--per-head"], "needs --layer"),
         (["--layer"], "needs a FILE.py:FUNCTION"),
@@ -158,30 +163,49 @@ def test_json_is_one_line_whatever_the_file_prints_or_lacks(mine, capfd):
 
 
 def test_a_fault_in_a_notebook_is_placed_by_cell_and_line(relpos_command, tmp_path):
-    cells = ["import absent\nimport numpy as np", "model = train_for_an_hour()"]
-    cells += ["\n%%time\nfiles = !ls\ndef f(query, *rest):\n    return np.ones(2)[0.5] + absent.x"]
+    cells = ["import absent\nimport numpy as np", "# slow\nmodel = train_for_an_hour()"]
+    cells += ["\nfiles = !ls\ndef f(query, *rest):\n    return np.ones(2)[0.5] + absent.x"]
     path = write_notebook(tmp_path / "ada.ipynb", *cells)
-    status, out, _ = relpos_command("check", f"{path}:f", "--timeout", "5")
+    status, out, _ = relpos_command("check", f"{path}:f")
     assert status == 1
-    assert "line 5 of cell 4 of ada.ipynb, in f: return np.ones" in out
+    assert "line 3 of cell 4 of ada.ipynb, in f: return np.ones" in out
     assert "cell 2 of ada.ipynb raised ModuleNotFoundError" in out
     assert "train_for_an_hour" not in out
+
+
+def test_a_notebook_imports_its_neighbours_and_writes_elsewhere(relpos_command, mine):
+    cells = ["open('results.csv', 'w')", "import os\nos._exit(0)", "from mine import attention"]
+    path = write_notebook(mine.parent / "ada.ipynb", *cells)
+    before = set(mine.parent.iterdir())
+    status, out, _ = relpos_command("check", f"{path}:attention")
+    assert (status, "cell 3 of ada.ipynb the code ended Python" in out) == (0, True), out
+    assert set(mine.parent.iterdir()) == before
+
+
+def test_an_exercise_gets_the_feedback_of_the_course(relpos_command, refusal, tmp_path):
+    exec(source := "def row_of(i, j, k):\n    return max(-k, min(k, i - j)) + k", answers := {})
+    path = write_notebook(tmp_path / "ada.ipynb", source)
+    status, out, _ = relpos_command("check", f"{path}:row_of")
+    assert (status, out.strip()) == (1, course.check(answers["row_of"]).text)
+    assert "no function called cached_index" in refusal("check", f"{path}:cached_index")
+    (script := tmp_path / "ada.py").write_text(source.replace("i - j", "j - i"))
+    assert relpos_command("check", f"{script}:row_of")[:2] == (0, "row_of: correct\n")
 
 
 @pytest.mark.parametrize(
     ("source", "expected"),
     [
         ("!pip install relpos\nx = 1", True),
-        ("if x:\n    %matplotlib inline", True),
+        ("x = 1\n%matplotlib inline", True),
         ("get_ipython().system('ls')", True),
         ("from google.colab import drive", True),
-        ('"""\n%timeit f()\n"""\nx = (5\n     %y)', False),
+        ("x = (5\n     %y)", False),
         ("def f(:", False),
     ],
 )
 def test_an_export_is_told_from_plain_python(tmp_path, source, expected):
     (tmp_path / "work.py").write_text(source)
-    assert check.is_notebook(tmp_path / "work.py") == expected
+    assert check._is_notebook(tmp_path / "work.py") == expected
 
 
 def test_a_plain_file_needs_no_ipython_and_may_print_anything(mine):

@@ -1,35 +1,39 @@
-import ast
 import csv
 import io
 import os
 import select
+import signal
 import subprocess
 import sys
-from functools import partial
+import time
+import zipfile
 from pathlib import Path
 
 import pytest
 from tqdm import tqdm
 
 from relpos import cli
-from relpos.commands import mark, worker
-from relpos.commands.notebook import Notebook
+from relpos.commands import submissions
 from relpos.course import CHECKS
 from tests.commands.notebooks import write_notebook
 
 TUTORIALS = Path(__file__).parents[2] / "tutorials"
-ROW_OF = "def row_of(i, j, k):\n    return int(np.clip(j - i, -k, k)) + k\n"
-CACHED_INDEX = """
+CHECK = "from relpos.course import check\n"
+ROW_OF = "def row_of(i, j, k):\n    return max(-k, min(k, j - i)) + k\n"
+FLIPPED = ROW_OF.replace("j - i", "i - j")
+WITH_HELPER = "def row_of(i, j, k):\n    return clip(j - i, k) + k\n"
+CLIP = "def clip(x, k):\n    return max(-k, min(k, x))\n"
+CACHED_INDEX = """import numpy as np
 def cached_index(n_q, n_k, k):
     return np.clip(np.arange(n_k) - np.arange(n_k - n_q, n_k)[:, None], -k, k) + k
 """
-SPLIT_HEADS = "def split_heads(x, heads):\n    return x.reshape(len(x), heads, -1).swapaxes(0, 1)\n"
+UNWRITTEN = "def pairs_per_row(n, k):\n    raise NotImplementedError\n"
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals and named pipes")
 
 
 @pytest.fixture
 def marks(relpos_command, tmp_path, monkeypatch):
-    """Mark some files in the test's folder, and return the CSV's rows."""
+    """Mark some files in the test's folder. Return each file's cells, without the empty ones."""
     monkeypatch.chdir(tmp_path)
 
     def run(*arguments):
@@ -38,163 +42,239 @@ def marks(relpos_command, tmp_path, monkeypatch):
         assert "marking: 100%" in progress
         assert Path("marks.csv").read_bytes().startswith(b"\xef\xbb\xbffile,")  # for Excel
         with open("marks.csv", encoding="utf-8-sig", newline="") as file:
-            return list(csv.DictReader(file))
+            rows = list(csv.DictReader(file))
+        return {
+            Path(row.pop("file")).as_posix(): {name: cell for name, cell in row.items() if cell}
+            for row in rows
+        }
 
     return run
 
 
-def test_a_class_gets_a_row_for_each_file_and_a_column_for_each_exercise(marks, tmp_path):
-    write_notebook(
-        tmp_path / "class" / "Zoë 李" / "work.IPYNB",
+@pytest.fixture
+def row(marks, tmp_path):
+    """Mark one notebook of these cells."""
+
+    def run(*cells, timeout=30):
+        write_notebook(tmp_path / "ada.ipynb", *cells)
+        return marks("ada.ipynb", "--timeout", timeout)["ada.ipynb"]
+
+    return run
+
+
+def write_zip(path, files):
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+
+
+def test_each_mark_comes_with_the_finding_of_check(row):
+    found = row(
+        FLIPPED,
+        UNWRITTEN + "    return 0",
         "import relpos\nslope = 0.5",
         "def cached_index(n_q, n_k, k):\n    return relpos.relative_index(n_q, n_k, k)",
-        "def my_attention(*arrays):\n    raise NotImplementedError",
-        "row_of = lambda i, j, k: j - i",
-        "from relpos import sum_by_row as sum_by_row_with_one_hot",
         "def padding_mask(lengths, n)\n    pass",
-        encoding="utf-8-sig",
     )
-    write_notebook(tmp_path / "class" / ".ipynb_checkpoints" / "old.ipynb", ROW_OF)
-    (tmp_path / "class" / "helpers.py").write_text(ROW_OF)
-    (tmp_path / "class" / "export.py").write_text(f"!pip install x\nimport numpy as np\n{ROW_OF}")
-    (tmp_path / "=1+1.ipynb").write_text('{"cells": [')
-    zoe, export, broken = marks("class", "*.ipynb", "class/export.py")
-    assert list(zoe.items())[:-1] == [
-        ("file", str(Path("class/Zoë 李/work.IPYNB"))),
+    notes = found.pop("notes")
+    assert list(found.items()) == [
         ("row_of", "wrong"),
-        ("my_attention", "not written"),
-        ("sum_by_row_with_one_hot", "uses relpos"),
+        ("pairs_per_row", "not written"),
         ("cached_index", "uses relpos"),
         ("padding_mask", "wrong"),
     ]
-    assert "cell 7 of work.IPYNB raised SyntaxError" in zoe["notes"]
-    assert (export["row_of"], export["cached_index"]) == ("correct", "")
-    assert "skipped a shell command" in export["notes"]
-    assert (broken["file"], broken["row_of"]) == ("'=1+1.ipynb", "")
-    assert "is not a Jupyter notebook" in broken["notes"]
+    assert "row_of: Hint: That uses i - j" in notes
+    assert "pairs_per_row: " in notes
+    assert "cell 6 of ada.ipynb raised SyntaxError" in notes
 
 
-def test_right_answers_are_right_however_they_are_handed_in(marks, tmp_path):
-    (tmp_path / "ada").mkdir()
-    (tmp_path / "ada" / "code.py").write_text("raise SystemExit")
-    (tmp_path / "ada" / "helpers.py").write_text(f"import numpy as np\n{ROW_OF}")
-    write_notebook(
-        tmp_path / "ada" / "work.ipynb",
-        "name = input('Your name? ')\nwhile True: pass",
-        "from google.colab import drive\ndrive.mount('/content')\nimport asyncio, os",
-        "%%writefile written\nx = 1",
-        "def row_of(i, j, k):\n    return 0",
-        "%run helpers.py",
-        "if ON:\n    !echo > written\n    %pip install relpos\n    LAST = xp.int64(-1)",
-        "ON = await asyncio.sleep(0, True)\nprint('✓')\nos._exit(0)",
-        "if __name__ == '__main__':\n    import numpy as xp",
-        "%%time\n" + SPLIT_HEADS.replace("-1", "LAST") + "train_for_an_hour()",
-        f"%%capture\n{CACHED_INDEX}\ncached_index = cached_index(1, 2, 3)",
-    )
-    (row,) = marks("ada/work.ipynb")
-    assert [row[name] for name in ("row_of", "cached_index", "split_heads")] == ["correct"] * 3
-    assert not list(tmp_path.rglob("written"))
+HABITS = {
+    "helper defined again": [CLIP + WITH_HELPER, "def clip(x, k):\n    return 0"],
+    "helper below": [WITH_HELPER, CLIP],
+    "helper in a slow cell": ["# slow\n" + CLIP, WITH_HELPER],
+    "helper by writefile": ["%%writefile mine.py\n" + CLIP, "from mine import *", WITH_HELPER],
+    "second name": ["T = [[0]]\nfor r in T:\n    r[0] = 1", ROW_OF.replace("+ k", "+ k * T[0][0]")],
+    "mistake on purpose": [CHECK + ROW_OF + "check(row_of)\n" + FLIPPED + "check(row_of)"],
+    "magics": ["%matplotlib inline\n%conda install x\nx = !ls\n" + CLIP, "%%time\n" + WITH_HELPER],
+    "colab": ["from google.colab import drive\ndrive.mount('/content')\n" + ROW_OF],
+    "await and reset": ["import asyncio\nawait asyncio.sleep(0)\n" + ROW_OF, "%reset -f"],
+}
 
 
-def test_calling_what_was_to_be_built_is_told_apart(marks, tmp_path):
-    path = write_notebook(
-        tmp_path / "ada.ipynb",
-        "import relpos\nfrom relpos.vectorised import forward as helper",
-        "def my_attention(*arrays):\n    return helper(*arrays)[0]",
-        "def my_gradients(*x):\n    return relpos.backward(x[5], relpos.forward(*x[:5])[1])[:5]",
-        "def my_rope(x, start):\n    return relpos.nn.rotate(x, start=start)",
-    )
-    assert list(marks(path)[0].values())[1:-1] == ["uses relpos"] * 3
+@pytest.mark.parametrize("habit", HABITS)
+def test_the_mark_is_the_one_that_the_student_saw(row, habit):
+    assert row(*HABITS[habit]) == {"row_of": "correct"}
 
 
-def test_an_accident_costs_only_its_own_answer(marks, tmp_path):
-    write_notebook(
-        tmp_path / "ada.ipynb",
-        "import os\nimport numpy as np",
-        "def row_of(i, j, k):\n    while True: pass",
-        "def pairs_per_row(n, k):\n    os._exit(3)",
-        "def look_one_back(k, query):\n    return input()",
-        CACHED_INDEX,
-    )
-    (row,) = marks("ada.ipynb", "--timeout", "2")
-    assert list(row.values())[1:-1] == ["wrong", "wrong", "wrong", "correct"]
-    assert "row_of: still running after 2 s" in row["notes"]
-    assert "line 2 of cell 3 of ada.ipynb" in row["notes"]
-    assert "pairs_per_row: the code ended Python" in row["notes"]
+def test_an_answer_below_a_failing_line_never_ran(row):
+    assert row("assert False\n" + ROW_OF)["row_of"] == "wrong"
 
 
-def test_a_line_that_never_lets_go_of_the_interpreter_is_stopped():
-    job = partial(map, partial(pow, 9), [2, 9**9])
-    assert worker.run_apart(job, 0.1, ipython=False) == ([81], worker.TOO_SLOW.format(0.1))
+def test_what_is_skipped(row, tmp_path):
+    touch = f"open({str(tmp_path / 'ran')!r}, 'w')"
+    shell = f"echo > {tmp_path / 'ran'}"
+    cells = ["# slow\n" + touch, touch + "\nrelpos.nn.train()", "!" + shell, "%%bash\n" + shell]
+    assert row(*cells, "print(model)", ROW_OF, touch) == {"row_of": "correct"}
+    assert not (tmp_path / "ran").exists()
+
+
+def test_everything_that_was_handed_in_gets_a_row(marks, tmp_path):
+    folder = tmp_path / "class"
+    work = write_notebook(folder / "Zoë 李" / "w.IPYNB", "from mine import *", WITH_HELPER)
+    (work.parent / "mine.py").write_text(CLIP)
+    (work.parent / "code.py").write_text("raise SystemExit")
+    write_notebook(work.parent / ".ipynb_checkpoints" / "old.ipynb", ROW_OF)
+    files = {"a\\w.ipynb": work.read_bytes(), "a/mine.py": CLIP, "__MACOSX/w.py": "", "b.zip": ""}
+    (folder / "bob").mkdir()
+    write_zip(folder / "bob" / "work.zip", files)
+    (folder / "colab.py").write_text(f'"""$\\underbrace x$"""\n{ROW_OF}')
+    (folder / "empty").mkdir()
+    (folder / "essay.pdf").write_text("%PDF")
+    (folder / "plain.py").write_text(f"# é\n!pip install x\n1 / 0\n{ROW_OF}", "utf-16")
+    (folder / "vs code.py").write_text(f"# %%\ndef f(:\n# %%\n{ROW_OF}")
+    (tmp_path / "=1+1.ipynb").write_text('{"cells": [')
+
+    rows = marks("class", "*.ipynb", "class/plain.py")
+    assert {name: row.get("row_of") for name, row in rows.items()} == {
+        "class/Zoë 李/w.IPYNB": "correct",
+        "class/bob/work.zip/a/w.ipynb": "correct",
+        "class/bob/work.zip/b.zip": None,
+        "class/colab.py": None,
+        "class/empty": None,
+        "class/essay.pdf": None,
+        "class/plain.py": "correct",
+        "class/vs code.py": "correct",
+        "'=1+1.ipynb": None,
+    }
+    assert all(rows.values())
+    assert "ask for the notebook" in rows["class/colab.py"]["notes"]
+    assert "is not a Jupyter notebook" in rows["'=1+1.ipynb"]["notes"]
+
+
+def test_a_bad_zip_gets_a_note(marks, tmp_path, monkeypatch):
+    monkeypatch.setattr(submissions, "MOST_MEGABYTES", 1)
+    monkeypatch.setattr(submissions, "MOST_FILES", 2)
+    cases = {
+        "large": ({"data": bytes(10**6)}, "too large"),
+        "many": ({"a": "", "b": ""}, "too large"),
+        "up": ({"../x": ""}, "points outside"),
+        "root": ({str(tmp_path / "x"): ""}, "points outside"),
+        "drive": ({"C:\\x": ""}, "points outside"),
+    }
+    for name, (files, _) in cases.items():
+        write_zip(tmp_path / f"{name}.zip", {"work.py": ROW_OF, **files})
+    (tmp_path / "cut.zip").write_bytes(b"PK")
+    rows = marks(".")
+    assert "not a zip file" in rows["cut.zip"]["notes"]
+    for name, (_, note) in cases.items():
+        assert list(rows[f"{name}.zip"]) == ["notes"]
+        assert note in rows[f"{name}.zip"]["notes"]
+
+
+def test_a_damaged_file_in_a_zip_costs_only_itself(marks, tmp_path):
+    write_zip(path := tmp_path / "ada.zip", {"a.py": FLIPPED, "b.py": ROW_OF})
+    path.write_bytes(path.read_bytes().replace(b"i - j", b"j - i"))
+    damaged, whole = marks("ada.zip").values()
+    assert (list(damaged), whole) == (["notes"], {"row_of": "correct"})
+
+
+def test_a_submission_sees_and_touches_only_itself(marks, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)  # as `python -m relpos` does
+    (tmp_path / "solution.py").write_text(ROW_OF)
+    tidy = "import glob, os\nfor name in glob.glob('*'):\n    os.remove(name)"
+    cells = ["from solution import row_of", "open('solution.py', 'w')", tidy, UNWRITTEN]
+    write_notebook(tmp_path / "ada.ipynb", *cells)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert "row_of" not in marks(".")["ada.ipynb"]
+    assert {path: path.read_bytes() for path in before} == before
+
+
+def test_marking_again_keeps_the_lecturers_edits(marks, tmp_path):
+    (tmp_path / "essay.pdf").touch()
+    for edit in ("first", "second"):
+        (tmp_path / "marks.csv").write_text(edit)
+        assert list(marks(".")) == ["essay.pdf"]
+    assert sorted(path.read_text() for path in tmp_path.glob("previous/*")) == ["first", "second"]
 
 
 @posix_only
-@pytest.mark.parametrize("ending", ["pass", "os._exit(0)", "9**9**9"])
-def test_nothing_outlives_the_verdict_or_a_sigterm(tmp_path, ending):
-    os.mkfifo(pipe := tmp_path / "pipe")
-    (tmp_path / "pool.py").write_text(f"""
-import multiprocessing, os, time
-pipe = open({str(pipe)!r}, "w", buffering=1)
-pool = multiprocessing.get_context("fork").Pool(1)
-pool.apply_async(time.sleep, [600])
-pipe.write("started\\n")
-{ending}
-""")
-    command = [sys.executable, "-m", "relpos", "check", f"{tmp_path / 'pool.py'}:f"]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process, pipe.open() as reader:
-        assert reader.readline() == "started\n"
-        if ending == "9**9**9":
-            process.terminate()
-        assert select.select([reader], [], [], 30)[0]  # the pipe ends with its last holder
-        assert reader.read() == ""
+def test_an_accident_costs_only_itself(row):
+    found = row(
+        CHECK + "import os",
+        CLIP + "while True: pass",
+        "def pairs_per_row(n, k):\n    while True: pass\ncheck(pairs_per_row)",
+        "def look_one_back(k, query):\n    os._exit(3)",
+        "def padding_mask(lengths, n):\n    return input()",
+        WITH_HELPER,
+        CACHED_INDEX + "check(cached_index)\nos._exit(0)",
+        timeout=1,
+    )
+    notes = found.pop("notes")
+    assert [name for name in found if found[name] == "correct"] == ["row_of", "cached_index"]
+    assert list(found.values()).count("wrong") == 3
+    assert "cell 3 of ada.ipynb still running after 1 s" in notes
+    assert "an endless loop? at line 2 of cell 4 of ada.ipynb" in notes
+    assert "look_one_back: the code ended Python itself, with status 3" in notes
 
 
+def test_a_cell_that_cannot_be_interrupted_costs_only_itself(row):
+    found = row("sum(range(10**15))", ROW_OF, timeout=1)
+    assert (found["row_of"], "still running after 1 s" in found["notes"]) == ("correct", True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux hands orphans to the guard")
 @pytest.mark.parametrize(
-    ("cells", "needed"),
+    ("ending", "stop"),
     [
-        (["a = 1\nb = 2", "def f(b):\n    return a + b", "print(f(a))\ncheck(f)"], [0, 2]),
-        (
-            ["t = {}", "for i in x: t[i] = 0", "t.update(y)", "fill(t)", "print(t)", "f = t"],
-            [0, 1, 2, 3, 5],
-        ),
-        (["import np", "m = train()", "np.seterr(0)", "np.save(m)", "def f(): np"], [0, 2, 4]),
-        (["import relpos", "relpos.nn.train()", "def f(): relpos.gather"], [0, 2]),
-        (["import sys", "sys.path.append('..')", "from mine import *", "import other"], [0, 1, 2]),
-        (["def start():\n    global K\n    K = 2", "start()", "def f(): K"], [0, 1, 2]),
-        (["model = train()", "def f(): model", "def f(): pass"], [2]),
-        (["def f(): pass", "first = f", "def f(): first"], [0, 1, 2]),
+        ("pass", None),
+        ("os._exit(0)", None),
+        ("sum(range(10**15))", "SIGINT"),
+        ("sum(range(10**15))", "SIGKILL"),
     ],
 )
-def test_only_what_a_function_needs_is_run(tmp_path, cells, needed):
-    notebook = Notebook(write_notebook(tmp_path / "ada.ipynb", *cells), [])
-    assert notebook.needed_for(["f"]) == [notebook.statements[at] for at in needed]
+def test_nothing_outlives_the_command(tmp_path, ending, stop):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    (scratch := tmp_path / "scratch").mkdir()
+    cell = f"""import os, subprocess
+pipe = open({str(pipe)!r}, "w")
+subprocess.run("sleep 600 & echo started", shell=True, stdout=pipe, start_new_session=True)
+{ending}"""
+    path = write_notebook(tmp_path / "ada.ipynb", cell, ROW_OF)
+    command = [sys.executable, "-m", "relpos", "mark", path, "--out", tmp_path / "marks.csv"]
+    env = os.environ | {"TMPDIR": str(scratch)}
+    with subprocess.Popen(command, env=env) as process, pipe.open() as reader:
+        assert reader.readline() == "started\n"
+        if stop:
+            process.send_signal(signal.Signals[stop])
+        assert select.select([reader], [], [], 25)[0]  # the pipe ends with its last holder
+        assert reader.read() == ""
+    assert (tmp_path / "marks.csv").exists() == (stop is None)
+    deadline = time.monotonic() + 25
+    while any(scratch.iterdir()) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert not any(scratch.iterdir())
 
 
-@pytest.mark.parametrize("path", sorted(TUTORIALS.glob("*.ipynb")), ids=lambda path: path.stem)
-def test_no_lesson_is_run_to_mark_its_exercises(path):
-    needed = Notebook(path, []).needed_for(CHECKS)
-    assert {type(s.node) for s in needed} <= {ast.FunctionDef, ast.Import, ast.ImportFrom}
-
-
-def test_the_courses_solutions_are_correct_and_do_not_use_relpos(marks, tmp_path):
+def test_the_courses_solutions_are_correct(row):
     solutions = [path.read_text("utf-8") for path in sorted(TUTORIALS.glob("solutions/*.py"))]
-    (row,) = marks(write_notebook(tmp_path / "all.ipynb", *solutions))
-    assert list(row.items())[1:-1] == [(name, "correct") for name in CHECKS]
-    assert {name for names in mark.BUILT_BY.values() for name in names} <= set(CHECKS)
+    assert list(row(*solutions).items()) == [(name, "correct") for name in CHECKS]
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (["absent*.ipynb"], "no file absent*.ipynb"),
-        (["ada.ipynb", "--timeout", "nan"], "above 0"),
-        (["."], "no notebook in ."),
-        (["--out", "ada.ipynb", "bob.ipynb"], "must not replace ada.ipynb"),
+        (["a.csv", "--timeout", "nan"], "above 0"),
+        (["empty"], "no notebook in empty"),
+        (["a.csv", "--out", "gradebook.xlsx"], "must end in .csv"),
+        (["a.csv", "--out", "a.csv"], "one of the inputs"),
         (["\x1b[2J"], r"no file \x1b[2J"),
     ],
 )
 def test_bad_arguments_get_one_line(refusal, tmp_path, monkeypatch, arguments, message):
     monkeypatch.chdir(tmp_path)
+    (tmp_path / "empty").mkdir()
+    (tmp_path / "a.csv").touch()
     assert message in refusal("mark", *arguments)
 
 
