@@ -14,18 +14,16 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from . import __version__
-from .nn.config import LIMITS, Config
-from .nn.schemes import SCHEMES
-from .nn.tasks import TASKS
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Return 0, or 1 for a failed check, 2 for bad input, 130 after Ctrl-C."""
+    argv = sys.argv[1:] if argv is None else argv
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace", line_buffering=True)
     out, errors = redirect_stdout(_Plain(sys.stdout)), redirect_stderr(_Plain(sys.stderr))
     with out, errors, warnings.catch_warnings():
-        flags = vars(_parser().parse_args(argv))
+        flags = vars(_parser(argv).parse_args(argv))
         warnings.showwarning = lambda message, *_: _say(message)
         try:
             command = importlib.import_module(f".commands.{flags.pop('command')}", __package__)
@@ -73,7 +71,7 @@ def _at_least(least: int) -> Callable[[str], int]:
     return integer
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
     parser = _Parser(prog="relpos", description="Shaw et al.'s relative position attention.")
     parser.add_argument("--version", action="version", version=f"relpos {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
@@ -100,18 +98,8 @@ def _parser() -> argparse.ArgumentParser:
     flag("--timeout", type=float, default=30, metavar="SECONDS", help="for one answer; default: 30")
 
     flag = command("train", "train a small model on a text or a puzzle, and draw it", "out/train")
-    flag("text_file", nargs="?", metavar="TEXT_FILE", help="default: Python's own help topics")
-    flag("--seed", type=_at_least(0), default=0, metavar="N", help="default: 0")
-    flag("--task", choices=TASKS, default="fill", help="default: fill")
-    flag("--steps", type=_at_least(1), metavar="N", help="default: the task's own")
-    k = Config.max_distance
-    flag("--max-distance", type=_at_least(0), default=k, metavar="K", help=f"default: {k}")
-    flag("--positions", choices=SCHEMES, default="shaw", help="default: shaw")
-    flag("--reach", type=int, metavar="N", help="t5's buckets widen up to here; default: 8")
-    for size, (least, most) in LIMITS.items():
-        flag(f"--{size}", type=int, metavar="N", help=f"{least} to {most}; default: the task's own")
-    flag("--per-head", action="store_true", help="give each head its own tables")
-    flag("--encoding", metavar="NAME", help="of TEXT_FILE; default: detected")
+    if "train" in argv:
+        _train_flags(flag)
 
     flag = command("inspect", "describe and draw a checkpoint's tables", "out/inspect")
     flag("source", metavar="SOURCE", help="a file, a model folder or a Hugging Face name")
@@ -145,3 +133,23 @@ def _parser() -> argparse.ArgumentParser:
     )
     flag("--format", dest="suffix", type=str.lower, choices=("png", "svg", "pdf"), default="png")
     return parser
+
+
+def _train_flags(flag: Callable[..., Any]) -> None:
+    """These need `relpos.nn`, which the other commands should not have to wait for."""
+    from .nn.config import LIMITS, Config
+    from .nn.schemes import SCHEMES
+    from .nn.tasks import TASKS
+
+    flag("text_file", nargs="?", metavar="TEXT_FILE", help="default: Python's own help topics")
+    flag("--seed", type=_at_least(0), default=0, metavar="N", help="default: 0")
+    flag("--task", choices=TASKS, default="fill", help="default: fill")
+    flag("--steps", type=_at_least(1), metavar="N", help="default: the task's own")
+    k = Config.max_distance
+    flag("--max-distance", type=_at_least(0), default=k, metavar="K", help=f"default: {k}")
+    flag("--positions", choices=SCHEMES, default="shaw", help="default: shaw")
+    flag("--reach", type=int, metavar="N", help="t5's buckets widen up to here; default: 8")
+    for size, (least, most) in LIMITS.items():
+        flag(f"--{size}", type=int, metavar="N", help=f"{least} to {most}; default: the task's own")
+    flag("--per-head", action="store_true", help="give each head its own tables")
+    flag("--encoding", metavar="NAME", help="of TEXT_FILE; default: detected")

@@ -29,14 +29,14 @@ def writing(*paths: Path, outdated: Iterable[Path] = ()) -> Iterator[dict[str, P
     """Yield a draft for each of a command's outputs, by file name. No file is destroyed.
 
     Nothing changes unless the block finishes. Then each file that differs from its draft moves
-    to ``previous/``, as do the `outdated` ones, and the drafts take their places.
+    to ``previous/``, and the draft takes its place. An `outdated` file with no draft moves too.
     """
     with ExitStack() as stack:
         drafts = {path.name: stack.enter_context(replacing(path)) for path in paths}
         yield drafts
         taken = [path for path in paths if path.is_file()]
         earlier = [path for path in taken if not filecmp.cmp(path, drafts[path.name], False)]
-        earlier += [path for path in outdated if path.is_file()]
+        earlier += [path for path in outdated if path not in paths and path.is_file()]
         if earlier:
             _set_aside([_target(path) for path in earlier])
 

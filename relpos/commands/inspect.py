@@ -6,21 +6,19 @@ from typing import Any
 from warnings import warn
 
 import numpy as np
-from matplotlib.figure import Figure
 
-from .. import plot
 from ..data.record import Tables
 from ..data.sources import locate
 from ..data.tables import own_tables, read_tables
 from ..data.tensors import file_kind
 from ..files import check_output, writing
+from ..nn import schemes
 from ..nn.characters import CharacterModel
-from ..nn.readout import effects
+from ..nn.examples import pose
+from ..nn.readout import SAMPLE, effects
 from ..nn.saving import load
-from ..nn.schemes import SCHEMES
-from ..plot.explorer import Page
 from .inspect_pictures import table_pictures
-from .pictures import attention, positions, save_figure
+from .pictures import Pictures, on_text, positions, save_figure
 
 FILES = [f"{name}.png" for name in ("tables", "similarity", "norms", "positions", "attention")]
 FILES += ["explore.html"]
@@ -39,7 +37,13 @@ def run(source: str, out: Path, text: str | None, **options: Any) -> None:
     if layers:
         _describe(layers)
         pictures |= table_pictures(layers)
-    _save(pictures, out, source)
+    for name in FILES:
+        check_output(out / name, inputs=[source])
+    paths = [out / name for name in pictures]
+    with writing(*paths, outdated=[out / name for name in FILES]) as drafts:
+        for name, picture in pictures.items():
+            save_figure(picture, drafts[name])
+    print("Wrote", *paths, sep="\n  ")
 
 
 def _own_model(source: str) -> CharacterModel | None:
@@ -50,34 +54,33 @@ def _own_model(source: str) -> CharacterModel | None:
     return load(files[0]) if files and file_kind(files[0]) == "relpos" else None
 
 
-def _of_model(model: CharacterModel, text: str | None) -> dict[str, Figure | Page]:
-    config, summary = model.config, SCHEMES[str(model.config.positions)].summary
-    on_text = {} if text is None else _on_text(model, text, summary)
-    print(f"{config.positions} positions, for the task {config.task}\n  {summary}")
+def _of_model(model: CharacterModel, text: str | None) -> Pictures:
+    config, summary = model.config, schemes.find(model.config.positions).summary
+    if text is not None:
+        _check_text(model, text)
+    pictures = on_text(model, text) if text is not None or model.task.puzzle else {}
+    print(f"{config.positions} positions, for the task {model.task.name}\n  {summary}")
+
+    rng, count = np.random.default_rng(0), SAMPLE // config.length
     if model.task.puzzle:
-        tokens, origin = model.exam()[0][:128], "new examples of the puzzle"
+        tokens, _ = pose(model.task.puzzle, model.alphabet, count, config.length, rng)
+        origin = "examples of the puzzle"
     else:  # a saved model keeps no text, and in random characters the content averages out
-        tokens = np.random.default_rng(0).integers(len(model.alphabet), size=(128, config.length))
+        tokens = rng.integers(len(model.alphabet), size=(count, config.length))
         origin = "random characters from the model's alphabet"
     figure = positions([effects(call) for call in model.trace(tokens)], summary, config.causal)
     figure.supxlabel(f"Measured on {origin}", fontsize="small")
-    return {"positions.png": figure, **on_text}
+    return {"positions.png": figure, **pictures}
 
 
-def _on_text(model: CharacterModel, text: str, caption: str) -> dict[str, Figure | Page]:
+def _check_text(model: CharacterModel, text: str) -> None:
     tokens = model.tokens(text)
     if not 0 < len(tokens) <= MAX_TEXT:
         raise ValueError(f"--text has {len(tokens)} characters; from 1 to {MAX_TEXT} can be drawn")
-    caches = model.attention(text)
-    if unseen := "".join(sorted(set(tokens) - {*model.alphabet, "_"})):
+    known = model.alphabet + "_" if model.config.task == "fill" else model.alphabet
+    unseen = "".join(sorted(set(tokens).difference(known)))
+    if unseen and not model.task.puzzle:  # a puzzle's model refuses them itself
         warn(f"the model did not learn {unseen!r}, and reads each as unknown", stacklevel=1)
-    figure = attention(caches, tokens)
-    try:
-        page = plot.explore(caches, tokens, caption=caption)
-    except ValueError as error:  # a picture can hold a longer text than the page can
-        warn(f"explore.html is not written: {error}", stacklevel=1)
-        return {"attention.png": figure}
-    return {"attention.png": figure, "explore.html": page}
 
 
 def _describe(layers: list[Tables]) -> None:
@@ -93,15 +96,3 @@ def _summary(layer: Tables) -> str:
     left, right = layer.max_distance
     tables = " and ".join(f"{name} {getattr(layer, name).shape}" for name in layer.matrices())
     return f"{layer.family}, {tables}, offsets {-left} to {right:+d}, {BEYOND[layer.beyond]} beyond"
-
-
-def _save(pictures: dict[str, Figure | Page], out: Path, source: str) -> None:
-    """Write the pictures. An earlier run's others are set aside, as they may show another model."""
-    paths = [out / name for name in pictures]
-    others = [out / name for name in FILES if name not in pictures]
-    for path in paths + others:
-        check_output(path, inputs=[source])
-    with writing(*paths, outdated=others) as drafts:
-        for name, picture in pictures.items():
-            save_figure(picture, drafts[name])
-    print("Wrote", *paths, sep="\n  ")

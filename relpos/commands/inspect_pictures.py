@@ -14,6 +14,7 @@ from ..arguments import Array
 from ..data.record import Tables
 from ..plot import style
 from ..plot.style import TABLE_COLOURS, TABLE_NAMES
+from . import pictures
 
 FURTHEST_COMPARED = 512  # the similarities of n rows take n * n numbers
 MOST_PANELS = 128
@@ -34,8 +35,10 @@ def table_pictures(layers: list[Tables]) -> dict[str, Figure]:
 
 
 def _table(ax: Axes, layer: Tables, name: str, table: Array) -> None:
-    plot.table(table, max_distance=layer.max_distance, ax=ax, clipped=layer.beyond == "clip")
-    ax.set_xlabel("head" if name == "bias" else "dimension")
+    stored = table if name == "bias" else getattr(layer, name)  # with any heads still apart
+    pictures.table(ax, stored, layer.max_distance, layer.beyond == "clip")
+    if name == "bias":
+        ax.set_xlabel("head")
 
 
 def _similarity(ax: Axes, layer: Tables, name: str, table: Array) -> None:

@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -7,6 +5,7 @@ from numpy.testing import assert_allclose
 import relpos
 from relpos.commands import inspect, inspect_pictures
 from relpos.nn import character_training
+from relpos.nn.exploring import explore_model
 from relpos.nn.schemes import SCHEMES
 
 WITH_TABLES = {"shaw", "key-only", "value-only", "shaw+sinusoidal", "t5"}
@@ -60,8 +59,7 @@ def test_our_own_model_on_a_text(relpos_command, tmp_path, saved):
     files = contents(tmp_path / "b")
     assert files.keys() == set(inspect.FILES)
     model = relpos.nn.load(tmp_path / "model.npz")
-    caption = SCHEMES["key-only"].summary
-    page = relpos.plot.explore(model.attention("le $ch_t$"), list("le $ch_t$"), caption=caption)
+    page = explore_model(model, "le $ch_t$")
     assert files.pop("explore.html").decode() == page.html
     assert {data[1:4] for data in files.values()} == {b"PNG"}
 
@@ -81,14 +79,26 @@ def test_our_own_model_on_a_text(relpos_command, tmp_path, saved):
 def test_every_scheme(relpos_command, unpainted, monkeypatch, tmp_path, saved, config):
     monkeypatch.setattr(inspect, "table_pictures", lambda layers: {"tables.png": layers})
     folder = saved(layers=1, heads=1, **config).parent
-    status, out, error = relpos_command("inspect", folder, "--out", tmp_path / "b", "--text", "ha")
+    status, out, error = relpos_command("inspect", folder, "--out", tmp_path / "b", "--text", "ac")
     assert (status, error) == (0, "")
     assert SCHEMES[config["positions"]].summary in out
     assert ("never used" in out) == (config.get("task") == "how-far")
     files = contents(tmp_path / "b")
     assert files.keys() >= {"positions.png", "attention.png", "explore.html"}
-    assert json.dumps(SCHEMES[config["positions"]].summary) in files["explore.html"].decode()
     assert ("tables.png" in files) == (config["positions"] in WITH_TABLES)
+
+
+def test_a_users_own_puzzle_is_drawn_on_a_saved_example(relpos_command, unpainted, tmp_path, saved):
+    def echo(n, rng):
+        text = "".join(rng.choice(list("Ab $"), n))
+        return text, " " + text[:-1]
+
+    model = saved(task=echo, heads=2, per_head=True)
+    status, out, error = relpos_command("inspect", model, "--out", tmp_path / "b")
+    assert (status, error) == (0, "")
+    assert "for the task echo" in out
+    assert contents(tmp_path / "b").keys() == set(inspect.FILES)
+    assert unpainted["tables"].axes[0].get_xlabel() == "head (each with d = 4)"
 
 
 def test_a_scheme_without_tables_needs_no_text(relpos_command, unpainted, tmp_path, saved):
@@ -103,11 +113,12 @@ def labels(axis):
 
 
 def test_the_effect_of_positions_is_drawn_by_j_minus_i(relpos_command, unpainted, tmp_path):
-    model = untrained(positions="t5", layers=2, heads=2)
+    model = untrained(positions="t5", layers=2, heads=2, reach=32)
     planted = {(0, 0): (+1, 6), (0, 1): (-2, 7), (1, 0): (+3, 8), (1, 1): (-4, 9)}
     for (layer, head), (offset, bias) in planted.items():
         bucket = 16 + offset if offset > 0 else -offset
-        model.encoder.blocks[layer].attention.positions.table.value[head, bucket] = bias
+        scheme = model.encoder.blocks[layer].attention.positions
+        scheme.table.value[head, bucket] = bias / scheme.scale
     relpos.nn.save(model, tmp_path / "model.npz")
     assert relpos_command("inspect", tmp_path, "--out", tmp_path)[0] == 0
 

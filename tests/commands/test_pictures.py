@@ -1,7 +1,6 @@
 import numpy as np
 from numpy.testing import assert_allclose
 
-import relpos
 from relpos.commands import pictures, train
 from tests.studies.planted import assert_heads_by_offset, image, line, panel, ticks
 
@@ -20,12 +19,23 @@ def test_each_layers_tables_stand_beside_what_they_do(rng):
 
 
 def test_each_head_has_its_own_map(rng):
-    caches = [relpos.forward(*rng.normal(size=(3, 1, 2, 3, 4)))[1] for _ in range(2)]
-    figure = pictures.attention(caches, list("abc"))
-    for layer, head in np.ndindex(2, 2):
-        assert_allclose(
-            image(panel(figure, f"layer {layer}, head {head}")), caches[layer].weights[0, head]
-        )
+    weights = rng.random((2, 3, 4, 4))
+    figure = pictures.attention(weights, list("abc$"), "")
+    for layer, head in np.ndindex(2, 3):
+        ax = panel(figure, f"layer {layer}, head {head}")
+        assert_allclose(image(ax), weights[layer, head])
+        assert ax.images[0].get_clim() == (0, weights.max())
+    corner = panel(figure, "layer 1, head 0")
+    assert ticks(corner.xaxis) == ticks(corner.yaxis) == {"a": 0, "b": 1, "c": 2, "$": 3}
+
+
+def test_each_heads_table_stands_over_its_number(rng):
+    layer = {"a_k": rng.random((3, 5, 4)), "position_term": rng.random((3, 5))}
+    ax = pictures.positions([layer], "", causal=True).axes[0]
+    for head, middle in ticks(ax.xaxis).items():
+        columns = slice(round(middle - 1.5), round(middle + 2.5))
+        assert_allclose(image(ax)[:, columns], layer["a_k"][int(head), :3])
+    assert list(ticks(ax.xaxis)) == ["0", "1", "2"]
 
 
 def test_a_causal_model_shows_the_offsets_up_to_zero(rng):

@@ -11,6 +11,7 @@ from relpos.nn.schemes import SCHEMES
 from relpos.nn.tasks import split
 
 TEXT = "Zoé a vu le chat près du marché, et le chat a vu Zoé.\n" * 40
+SMALL = ["--steps", 1, "--layers", 1, "--heads", 2, "--width", 8, "--length", 6]
 
 
 @pytest.fixture
@@ -47,11 +48,33 @@ def test_it_writes_a_model_its_metrics_and_its_pictures(relpos_command, tmp_path
 def test_every_scheme_trains_and_loads(
     relpos_command, unpainted, tmp_path, text_file, positions, option, value
 ):
-    options = ["--steps", 1, "--out", tmp_path, "--positions", positions, f"--{option}", value]
-    assert relpos_command("train", text_file, *options)[::2] == (0, "")
+    options = ["--out", tmp_path, "--positions", positions, f"--{option}", value]
+    assert relpos_command("train", text_file, *SMALL, *options)[::2] == (0, "")
     settings = json.loads((tmp_path / "metrics.json").read_text())["settings"]
     assert settings[option.replace("-", "_")] == value
     assert nn.load(tmp_path / "model.npz").config.positions == positions
+
+
+@pytest.mark.parametrize("task", ["fill", "next", "told-where"])
+def test_the_sizes_reach_the_model_and_its_metrics(relpos_command, unpainted, tmp_path, task):
+    flags = ["--task", task, "--out", tmp_path, *SMALL, "--per-head"]
+    assert relpos_command("train", *flags)[::2] == (0, "")
+    metrics = json.loads((tmp_path / "metrics.json").read_text())
+    sizes = {"layers": 1, "heads": 2, "width": 8, "length": 6, "per_head": True}
+    assert metrics["settings"].items() >= sizes.items()
+    assert vars(nn.load(tmp_path / "model.npz").config).items() >= sizes.items()
+    assert list(metrics["accuracy"]) == list(metrics["bits"]) == ["6", "24", "96"]
+    assert metrics["versions"].keys() == {"relpos", "python", "numpy"}
+
+
+def test_a_model_too_large_for_the_page_is_still_saved(
+    relpos_command, unpainted, monkeypatch, tmp_path, text_file
+):
+    monkeypatch.setattr("relpos.plot.explorer.contents.MOST_BYTES", 10)
+    (tmp_path / "explore.html").write_text("of an earlier model")
+    status, _, error = relpos_command("train", text_file, *SMALL, "--out", tmp_path)
+    assert (status, "explore.html is not written" in error) == (0, True)
+    assert contents(tmp_path).keys() == {*train.FILES, "text.txt"} - {"explore.html"}
 
 
 def test_the_seed_decides_the_result_and_the_encoding_does_not(
@@ -83,7 +106,7 @@ def test_the_seed_decides_the_result_and_the_encoding_does_not(
         (["--steps", 0], "at least 1"),
         (["--seed", -1], "at least 0"),
         (["--max-distance", 10**9], "at most"),
-        (["--reach", 1], "at least 2"),
+        (["--positions", "t5", "--reach", 1], "at least 2"),
         (["--layers", 9], "layers must be at most 8"),
         (["--length", 10**9], "length must be at most 256"),
         (["--heads", 0], "heads must be at least 1"),
@@ -94,7 +117,7 @@ def test_the_seed_decides_the_result_and_the_encoding_does_not(
 )
 def test_refusals_come_before_training(refusal, monkeypatch, text_file, arguments, message):
     monkeypatch.chdir(text_file.parent)
-    monkeypatch.setattr(nn, "train", pytest.fail)
+    monkeypatch.setattr(nn, "train", lambda *_, **__: pytest.fail("it trained"))
     text_file.with_name("short.txt").write_text("a few words")
     text_file.with_name("explore.html").write_text(TEXT, encoding="utf-8")
     assert message in refusal("train", *arguments)
