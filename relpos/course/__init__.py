@@ -5,42 +5,35 @@ from difflib import get_close_matches
 
 from ..diagnosis.run_function import Function
 from . import electives, equations, models
-from .borrowing import watched
 from .feedback import Feedback
-from .leftovers import advice_on_raise, advice_on_variables
+from .leftovers import advice_on_names, advice_on_raise
+from .running import Answer
 
 __all__ = ["check"]
 
-CHECKS = {  # in the order of the course
-    "row_of": equations.row_of,
-    "pairs_per_row": equations.pairs_per_row,
-    "look_one_back": equations.look_one_back,
-    "my_attention": equations.my_attention,
-    "sum_by_row_with_one_hot": equations.sum_by_row_with_one_hot,
-    "cached_index": equations.cached_index,
-    "padding_mask": equations.padding_mask,
-    "d_a_k_by_loops": equations.d_a_k_by_loops,
-    "d_scale": equations.d_scale,
-    "d_scores_with_dropout": equations.d_scores_with_dropout,
-    "my_gradients": equations.my_gradients,
-    "training_step": models.training_step,
-    "what_a_k_does": models.what_a_k_does,
-    "split_heads": models.split_heads,
-    "my_layer": models.my_layer,
-    "my_rope": models.my_rope,
-    "newest_scores": models.newest_scores,
-    "slope": electives.slope,
-    "revealing_sizes": electives.revealing_sizes,
-    "hunted_gradients": equations.my_gradients,
-    "alibi_bias": electives.alibi_bias,
-    "sentence_relations": electives.sentence_relations,
-    "log_sum_exp": electives.log_sum_exp,
-    "narrowest_band": electives.narrowest_band,
-    "centred_similarity": electives.centred_similarity,
-    "from_bert": electives.from_bert,
-    "disguise": electives.disguise,
-    "best_rate": electives.best_rate,
-    "standard_errors_apart": electives.standard_errors_apart,
+NOTEBOOKS = [  # for each, the file that has its checks, and its exercises
+    (equations, ["row_of", "pairs_per_row"]),
+    (equations, ["look_one_back", "my_attention"]),
+    (equations, ["sum_by_row_with_one_hot", "cached_index", "padding_mask"]),
+    (equations, ["d_a_k_by_loops", "d_scale", "d_scores_with_dropout", "my_gradients"]),
+    (models, ["training_step", "what_a_k_does"]),
+    (models, ["split_heads", "my_layer"]),
+    (models, ["my_rope", "newest_scores"]),
+    (electives, ["slope", "revealing_sizes", "hunted_gradients"]),
+    (electives, ["alibi_bias", "sentence_relations"]),
+    (electives, ["log_sum_exp", "narrowest_band"]),
+    (electives, ["centred_similarity", "from_bert", "disguise"]),
+    (electives, ["best_rate", "standard_errors_apart"]),
+]
+CHECKS = {name: getattr(file, name) for file, names in NOTEBOOKS for name in names}
+BUILT_BY = {  # a function of relpos, and the exercises whose task is to build it
+    "relative_index": ["row_of", "cached_index"],
+    "forward": ["my_attention"],
+    "sum_by_row": ["sum_by_row_with_one_hot", "d_a_k_by_loops"],
+    "backward": ["my_gradients", "hunted_gradients"],
+    "split_heads": ["split_heads"],
+    "rotate": ["my_rope"],
+    "alibi_bias": ["alibi_bias"],
 }
 
 
@@ -69,18 +62,17 @@ def check(function: Function) -> Feedback:
             advice += f" Did you mean {near[0]}?"
         return Feedback("wrong", f"No exercise is called {name}.", advice)
 
-    answer, borrowed = watched(function)
+    answer = Answer(function)
     try:
         with warnings.catch_warnings(action="ignore"):  # an overflow shows in the result
             problem = CHECKS[name](answer)
     except NotImplementedError:
         return Feedback("not written", f"{name}: not written yet", advice_on_raise(function))
     if problem:
-        finding = "\n".join([problem, *advice_on_variables(function)])
+        finding = "\n".join([*advice_on_names(function), problem])
         return Feedback("wrong", f"{name}: not right yet", finding)
-    if borrowed:
-        advice = (
-            f"The result is right, but it calls relpos's {borrowed.pop()}. Write that yourself."
-        )
-        return Feedback("uses relpos", f"{name}: uses relpos", advice)
+    for called in answer.library_calls:
+        if name in BUILT_BY.get(called, []):
+            advice = f"The result is right, but it calls relpos's {called}. Write that yourself."
+            return Feedback("uses relpos", f"{name}: uses relpos", advice)
     return Feedback("correct", f"{name}: correct")

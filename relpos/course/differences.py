@@ -9,7 +9,6 @@ import numpy as np
 
 from ..arguments import Array
 
-Measure = Callable[[Array, Array], Array]  # of yours and the expected, entry by entry
 close = partial(np.isclose, rtol=1e-6, atol=1e-7)  # float32 is good enough
 
 
@@ -23,15 +22,19 @@ def same(a: Array, b: Array) -> bool:
     return a.shape == b.shape and bool(close(a, b, equal_nan=True).all())
 
 
-def rule(trials: list[Trial], shown: Trial) -> str:
+def rule(trials: list[Trial]) -> str:
     """A rule that takes the expected result to the answer's in every trial, if there is one."""
-    for words, holds in _rearrangements(shown):
-        if all(holds(trial.yours, trial.expected) for trial in trials):
+    ndim = trials[0].yours.ndim
+    if any(trial.yours.ndim != ndim for trial in trials):
+        return ""
+    for words, change in _rearrangements(ndim):
+        if all(same(change(trial.yours), trial.expected) for trial in trials):
             return words
+    if all(same(np.sort(yours, None), np.sort(right, None)) for _, yours, right in trials):
+        return "Those are the right numbers, in the wrong order or shape."
     if any(trial.yours.shape != trial.expected.shape for trial in trials):
         return ""
-    number = _one_number(trials, shown).replace("plus -", "minus ")
-    return number.replace("times 1 /", "divided by") or _by_line(trials, shown)
+    return _one_number(trials)
 
 
 def where(yours: Array, expected: Array) -> str:
@@ -43,6 +46,8 @@ def where(yours: Array, expected: Array) -> str:
     size = f"off by up to {np.abs(errors).max():.2g}"
     if _is_constant(errors):
         size = f"too {'large' if errors[0] > 0 else 'small'} by {abs(errors[0]):.4g}"
+    elif _is_constant(factors := np.asarray(yours / expected)[wrong]) and errors.size > 1:
+        size = f"{factors[0]:.4g} times the expected"
     if wrong.all():
         return f"{'Every entry' if wrong.ndim else 'Yours'} is {size}."
     names = {1: ["entries"], 2: ["rows", "columns"]}.get(wrong.ndim, [])
@@ -55,45 +60,31 @@ def where(yours: Array, expected: Array) -> str:
     return f"Only part is wrong: {place}. There it is {size}."
 
 
-def _rearrangements(shown: Trial) -> Iterator[tuple[str, Callable[[Array, Array], bool]]]:
-    """Ways to have the right numbers in the wrong places."""
-
-    def after(change: Callable[[Array], Array]) -> Callable[[Array, Array], bool]:
-        return lambda yours, right: yours.ndim == shown.yours.ndim and same(change(yours), right)
-
-    axes = range(shown.yours.ndim)
-    yield "Only the shape is wrong.", lambda yours, right: same(yours.ravel(), right.ravel())
-    for order in permutations(axes):
-        yield f"Yours is right after .transpose{order}.", after(partial(np.transpose, axes=order))
-    for axis in axes:
-        yield f"Yours is backwards along axis {axis}.", after(partial(np.flip, axis=axis))
-        yield f"Yours still needs a sum over axis {axis}.", after(partial(np.sum, axis=axis))
-    yield "Yours still needs a sum over all its entries.", after(np.sum)
-    yield (
-        "Those are the right numbers in the wrong order.",
-        lambda yours, right: same(np.sort(yours, axis=None), np.sort(right, axis=None)),
-    )
+def _rearrangements(ndim: int) -> Iterator[tuple[str, Callable[[Array], Array]]]:
+    """Last steps that an answer might lack."""
+    for order in permutations(range(ndim)):
+        yield f"Yours is right after .transpose{order}.", partial(np.transpose, axes=order)
+    for axis in range(ndim):
+        yield f"Yours is backwards along axis {axis}.", partial(np.flip, axis=axis)
+        yield f"Yours still needs a sum over axis {axis}.", partial(np.sum, axis=axis)
+    yield "Yours still needs a sum over all its entries.", np.sum
 
 
-def _one_number(trials: list[Trial], shown: Trial) -> str:
+def _one_number(trials: list[Trial]) -> str:
     """One number, which may depend on the sizes, takes each expected result to the answer's."""
-    measures: dict[str, Measure] = {
-        "the expected times {}": _ratio,
-        "the expected plus {}": np.subtract,
-        "{} minus the expected": np.add,
+    operations = {
+        "times": [_ratio(yours, right) for _, yours, right in trials],
+        "divided by": [_ratio(right, yours) for _, yours, right in trials],
+        "plus": [yours - right for _, yours, right in trials],
+        "minus": [right - yours for _, yours, right in trials],
     }
-    for words, measure in measures.items():
-        if not all(_is_constant(measure(trial.yours, trial.expected)) for trial in trials):
+    for operation, measured in operations.items():
+        if not all(map(_is_constant, measured)):
             continue
-        numbers = np.array([np.nanmean(measure(trial.yours, trial.expected)) for trial in trials])
-        number = f"{np.nanmean(measure(shown.yours, shown.expected)):.4g}"
-        if _is_constant(numbers):
-            return f"Yours is always {words.format(number)}."
-        for name, values in _formulas(trials):
+        numbers = np.array([np.nanmean(entries) for entries in measured])
+        for formula, values in [(f"{numbers[0]:.4g}", numbers[0]), *_formulas(trials)]:
             if np.all(close(numbers, values) | np.isnan(numbers)):
-                return f"Yours is always {words.format(name)}."
-        if shown.expected.size > 2:  # or it would be no news
-            return f"Yours is {words.format(number)} here. The number changes with the arguments."
+                return f"Yours is always the expected {operation} {formula}."
     return ""
 
 
@@ -105,33 +96,18 @@ def _formulas(trials: list[Trial]) -> Iterator[tuple[str, Array]]:
         if isinstance(first, int | float):
             sizes[name] = np.array(values, float)
         elif isinstance(first, np.ndarray):
-            for axis, size in enumerate(np.array([value.shape for value in values]).T):
-                sizes[f"{name}.shape[{axis}]"] = size
+            for axis in range(first.ndim):
+                sizes[f"{name}.shape[{axis}]"] = np.array([value.shape[axis] for value in values])
             sizes[f"{name}.size"] = np.array([value.size for value in values])
     for name, x in sizes.items():
-        forms = {name: x, f"sqrt({name})": x**0.5, f"(1 - {name})": 1 - x}
-        for form, y in forms.items():
-            yield from {form: y, f"1 / {form}": 1 / y, f"-{form}": -y, f"2 * {form}": 2 * y}.items()
+        yield from {name: x, f"sqrt({name})": x**0.5, f"(1 - {name})": 1 - x}.items()
 
 
-def _by_line(trials: list[Trial], shown: Trial) -> str:
-    """Each row, or each column, is off by a number of its own."""
-    shape = shown.expected.shape
-    if len(shape) != 2 or 1 in shape or close(shown.yours, shown.expected).any():
-        return ""
-    measures: dict[str, Measure] = {"times": _ratio, "plus": np.subtract}
-    for axis, line in [(1, "row"), (0, "column")]:
-        for words, measure in measures.items():
-            if all(_is_constant(measure(yours, right), axis) for _, yours, right in trials):
-                return f"Each {line} of yours is the expected {line} {words} a number of its own."
-    return ""
-
-
-def _ratio(yours: Array, expected: Array) -> Array:
+def _ratio(a: Array, b: Array) -> Array:
     """NaN where both are zero, since any factor would do there."""
-    return np.where(close(yours, 0) & close(expected, 0), np.nan, yours / expected)
+    return np.where(close(a, 0) & close(b, 0), np.nan, a / b)
 
 
-def _is_constant(numbers: Array, axis: int | None = None) -> bool:
-    mean = np.nanmean(numbers, axis, keepdims=True)
+def _is_constant(numbers: Array) -> bool:
+    mean = np.nanmean(numbers)
     return bool(np.all((close(numbers, mean) & np.isfinite(mean)) | np.isnan(numbers)))

@@ -8,7 +8,10 @@ from ..arguments import Array
 from ..attention.api import forward
 from ..attention.positions import offsets, relative_index
 from ..diagnosis.run_function import Function
-from .feedback import Answers, draw, many_answers, one_answer, wrong_form
+from .equations import my_gradients
+from .feedback import draw, many_answers, one_answer
+from .findings import Expected
+from .results import wrong_form
 
 
 @many_answers((np.exp, 1.0), (np.sin, 1e3), (np.log, 1e-9))
@@ -42,9 +45,12 @@ def revealing_sizes(result: Any) -> str:
     return ""
 
 
+hunted_gradients = my_gradients
+
+
 @one_answer((3, 0.5), (4, 2.0), (6, 0.125))
-def alibi_bias(n: int, slope: float) -> Answers:
-    return -slope * np.abs(offsets(n, n, 0)), {}
+def alibi_bias(n: int, slope: float) -> Expected:
+    return Expected(-slope * np.abs(offsets(n, n, 0)))
 
 
 @one_answer(
@@ -53,9 +59,9 @@ def alibi_bias(n: int, slope: float) -> Answers:
     (np.array([0, 0, 1, 1, 1, 1, 1, 2, 3, 3]), 3),
     indices=True,
 )
-def sentence_relations(sentence: Array, k: int) -> Answers:
+def sentence_relations(sentence: Array, k: int) -> Expected:
     index = relative_index(len(sentence), len(sentence), k)
-    return np.where(sentence[:, None] == sentence, index, 2 * k + 1), {}
+    return Expected(np.where(sentence[:, None] == sentence, index, 2 * k + 1))
 
 
 @one_answer(
@@ -63,28 +69,32 @@ def sentence_relations(sentence: Array, k: int) -> Answers:
     (np.array([[1000, 999.5], [-1000, -1001], [0.5, 1]]),),
     (np.array([[-1000, 1000, 999, -999, 0.5]]),),
 )
-def log_sum_exp(scores: Array) -> Answers:
-    return np.logaddexp.reduce(scores, axis=1), {}
+def log_sum_exp(scores: Array) -> Expected:
+    return Expected(np.logaddexp.reduce(scores, axis=1))
 
 
 @one_answer((10, 13, 3, 30), (0, 5, 2, 17), (16, 23, 4, 24), (7, 8, 1, 12), indices=True)
-def narrowest_band(first: int, last: int, k: int, n: int) -> Answers:
+def narrowest_band(first: int, last: int, k: int, n: int) -> Expected:
     low, high = first - k + 1, last + k
-    return (max(low, 0), min(high, n)), {"Keep the band within the keys, from 0 to n.": (low, high)}
+    return Expected(
+        (max(low, 0), min(high, n)), {"Keep the band within the keys, from 0 to n.": (low, high)}
+    )
 
 
 @one_answer(*[(table + 1,) for table in draw((3, 2), (5, 7), (7, 4))])
-def centred_similarity(table: Array) -> Answers:
+def centred_similarity(table: Array) -> Expected:
     def cosines(rows: Array) -> Array:
         directions = rows / np.linalg.norm(rows, axis=1, keepdims=True)
         return np.asarray(directions @ directions.T)
 
-    return cosines(table - table.mean(axis=0)), {"Subtract the mean row first.": cosines(table)}
+    return Expected(
+        cosines(table - table.mean(axis=0)), {"Subtract the mean row first.": cosines(table)}
+    )
 
 
 @one_answer((np.arange(14).reshape(7, 2), 1), (*draw((9, 4)), 2), (*draw((7, 5)), 3))
-def from_bert(table: Array, k: int) -> Answers:
-    return table[len(table) // 2 - np.arange(-k, k + 1)], {}
+def from_bert(table: Array, k: int) -> Expected:
+    return Expected(table[len(table) // 2 - np.arange(-k, k + 1)])
 
 
 @many_answers(
@@ -115,16 +125,16 @@ TUNING = [  # the best run is the first of b's, the second of ab's, and the last
 
 
 @one_answer((TUNING[:5], "a"), (TUNING, "b"), (TUNING, "ab"), (TUNING, "a"))
-def best_rate(tuning: list[dict[str, Any]], setting: str) -> Answers:
+def best_rate(tuning: list[dict[str, Any]], setting: str) -> Expected:
     runs = [run for run in tuning if run["setting"] == setting]
     best, *_, worst = sorted(runs, key=lambda run: run["validation_loss"])
-    return best["rate"], {"A lower loss is better.": worst["rate"]}
+    return Expected(best["rate"], {"A lower loss is better.": worst["rate"]})
 
 
 @one_answer(draw((3,), (4,)), draw((5,), (2,)), draw((2,), (6,)))
-def standard_errors_apart(a: Array, b: Array) -> Answers:
+def standard_errors_apart(a: Array, b: Array) -> Expected:
     def t(ddof: int) -> Any:
         variance = a.var(ddof=ddof) / len(a) + b.var(ddof=ddof) / len(b)
         return (a.mean() - b.mean()) / np.sqrt(variance)
 
-    return t(ddof=1), {"Use sample variances: ddof=1.": t(ddof=0)}
+    return Expected(t(ddof=1), {"Use sample variances: ddof=1.": t(ddof=0)})

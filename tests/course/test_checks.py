@@ -28,6 +28,7 @@ SLIPS = {
         ("max(-k, min(k, j - i)) + k", "j - i", "That is the offset"),
         (") + k", ")", "minus k"),
         ("max(-k, min(k, j - i))", "j - i", "clip the offset first"),
+        ("max(-k, min(k, j - i))", "clip(j - i, -k, k)", "NumPy has np.clip"),
         ("j - i", "abs(j - i)", "too large by 2"),
         ("max(-k, min(k, j - i))", "min(k, j - i)", "too small by 3"),
         (") + k", ") + k + 1", "plus 1"),
@@ -58,8 +59,8 @@ SLIPS = {
         ("->ir", "->r", "shape (3,) where an array of shape (2, 3)"),
         ("->ir", "->ri", "transpose(1, 0)"),
         ("np.eye(rows)", "np.eye(index.max() + 1)", "shape (3, 7)"),
-        ('"ij,ijr->ir", by_pair,', '"ijr->ir",', "depend on by_pair"),
-        ("->ir", "->jr", "Row 0 of by_pair should affect rows [0]"),
+        ('"ij,ijr->ir", by_pair,', '"ijr->ir",', "never uses: by_pair"),
+        ("->ir", "->jr", "shape (4, 3)"),
     ],
     "cached_index": [
         ("np.arange(n_k - n_q, n_k)", "np.arange(n_q)", "position 0"),
@@ -75,9 +76,9 @@ SLIPS = {
     ],
     "padding_mask": [
         ("<", ">=", "True means"),
-        ("<", "<=", "as if lengths were lengths + 1"),
-        ("np.arange(n)", "np.arange(n)[:, None]", "Only the shape"),
-        ("None, None, None", "None", "Only the shape"),
+        ("<", "<=", "2 of its 8 entries"),
+        ("np.arange(n)", "np.arange(n)[:, None]", "transpose(0, 1, 3, 2)"),
+        ("None, None, None", "None", "wrong order or shape"),
         ("np.arange(n)", "np.arange(lengths.max())", "shape (2, 1, 1, 3)"),
         (
             "np.arange(n) < lengths[:, None, None, None]",
@@ -88,49 +89,60 @@ SLIPS = {
     "d_a_k_by_loops": [
         (" / np.sqrt(d_k)", "", "times sqrt(query.shape[1])"),
         ("+=", "=", "last pair"),
-        ("query[i]", "query[j]", "Row 0 of query should affect rows [1, 2]"),
-        ("d_scores[i, j]", "d_scores[j, i]", "as if d_scores were d_scores.T"),
+        ("query[i]", "query[j]", "uses query[j]"),
+        ("d_scores[i, j]", "d_scores[j, i]", "reads d_scores[j, i]"),
         ("index[i, j]", "index[j, i]", "backwards along axis 0"),
         ("range(n)", "range(rows)", "IndexError"),
         ("np.sqrt(d_k)", "d_k", "divided by sqrt(query.shape[1])"),
     ],
     "d_scale": [
-        ("content + position", "content", "depend on a_k"),
-        ("query @ a_k.T", "key @ a_k.T", "right when a_k is all zeros"),
-        ("query @ key.T", "key @ query.T", "right when key is all zeros"),
-        ("content + position", "position", "depend on key"),
+        ("content + position", "content", "position term too"),
+        ("query @ a_k.T", "key @ a_k.T", "Look at your position"),
+        ("query @ key.T", "key @ query.T", "Look at your content"),
+        ("content + position", "position", "content term too"),
         ("np.sum(", "query.shape[1] ** -0.5 * np.sum(", "divided by sqrt(query.shape[1])"),
         ("np.sum(", "(", "a sum over all its"),
         ("np.sum(", "np.mean(", "divided by d_scores.size"),
     ],
     "d_scores_with_dropout": [
         (" / (1 - p)", "", "times (1 - p)"),
-        (" * keep", "", "depend on keep"),
-        ("weights * (d_weights - mean)", "d_weights", "depend on weights"),
+        (" * keep", "", "never uses: keep"),
+        ("weights * (d_weights - mean)", "d_weights", "d_weights: right"),
         ("    mean =", "    weights = weights * keep / (1 - p)\n    mean =", "before dropout"),
-        ("(1 - p)", "p", "times 4"),
+        ("(1 - p)", "p", "Look at your d_weights"),
         ("return weights", "return keep * weights", "still moves"),
-        (", keepdims=True", "", "Row 0 of d_dropped should affect rows [0]"),
+        (", keepdims=True", "", "keepdims=True"),
     ],
     "my_gradients": [
         (" + d_table_scores @ a_k", "", "d-query"),
         (" + relpos.gather(d_out @ a_v.T, index)", "", "d-weights"),
         ("weights.T @ d_out,", "weights @ d_out,", "d_value"),
-        ("d_k**-0.5", "value.shape[1] ** -0.5", "expected times 0.6325"),
+        ("rows // 2", "rows", "Look at your index"),
+        ("d_k**-0.5", "value.shape[1] ** -0.5", "0.6325 times the expected"),
+        ("(d_weights - mean)", "(d_weights - mean**2)", "Look at your d_scores"),
+        ("d_out @ value.T +", "value @ d_out.T +", "Look at your d_weights"),
+        ("    )\n", "    )[::-1]\n", "in the wrong order"),
     ],
     "training_step": [
         ("- rate", "+ rate", "climbs"),
         (" / len(out)", "", "divide by n"),
         ("len(out)", "out.size", "not of entries"),
-        ("rate * ", "", "depend on rate"),
-        ("a_v - rate * grads.a_v", "a_v", "depend on query"),
+        ("rate * ", "", "never uses: rate"),
+        ("a_v - rate * grads.a_v", "a_v", "result 2 of 2"),
+        ("(out - target) / len", "(out - target) ** 2 / 2 / len", "the loss itself"),
+        ("(out - target) / len(out)", "np.sum((out - target) ** 2)", "Look at your d_out"),
+        ("(out - target)", "out", "never uses: target"),
+        ("grads.a_k", "grads['a_k']", "has grads.a_k"),
+        ("grads.a_k", "grads.d_a_k", "has grads.a_k"),
+        ("grads =", "_, _, _, d_a_k, d_a_v =", "has grads.a_k"),
+        ("out, cache =", "out = cache =", "out, cache = relpos.forward("),
     ],
     "what_a_k_does": [
-        (" - terms.mean(axis=1, keepdims=True)", "", "Each row of yours"),
+        (" - terms.mean(axis=1, keepdims=True)", "", "each query's mean"),
         (" / np.sqrt(query.shape[1])", "", "times sqrt(query.shape[1])"),
-        ("axis=1", "axis=0", "Row 0 of query should affect rows [0]"),
-        ("np.sqrt(query.shape[1])", "len(query)", "times 0.3536"),
-        ("np.sqrt(query.shape[1])", "2", "times 0.7071"),
+        ("axis=1", "axis=0", "over the queries"),
+        ("np.sqrt(query.shape[1])", "len(query)", "Look at your terms"),
+        ("np.sqrt(query.shape[1])", "2", "0.7071 times"),
     ],
     "split_heads": [
         ("len(x), heads, -1).swapaxes(0, 1)", "heads, len(x), -1)", "reshape alone"),
@@ -140,26 +152,28 @@ SLIPS = {
     ],
     "my_layer": [
         ("out.swapaxes(0, 1)", "out", "how you join"),
-        ("split_heads(x @ w, heads)", "(x @ w).reshape(heads, len(x), -1)", "case: heads = 1"),
-        (" @ w_o", "", "depend on w_o"),
-        ("value, a_k, a_v)", "value)", "depend on a_k"),
+        ("split_heads(x @ w, heads)", "(x @ w).reshape(heads, len(x), -1)", "Look at your query"),
+        (" @ w_o", "", "never uses: w_o"),
+        ("value, a_k, a_v)", "value)", "never uses: a_k, a_v"),
         ("value, a_k, a_v)", "value, a_k, a_v, scale=w_q.shape[1] ** -0.5)", "Every entry"),
         ("return joined", "return x + joined", "26 of its 28 entries"),
-        ("in (w_q, w_k, w_v)", "in (w_k, w_q, w_v)", "uses w_q for w_k"),
+        ("in (w_q, w_k, w_v)", "in (w_k, w_q, w_v)", "Look at your out"),
     ],
     "my_rope": [
         ("* speeds", "* -speeds", "clockwise"),
-        ("start, start + n", "n", "depend on start"),
-        ("start, start + n", "start + 1, start + n + 1", "as if start were start + 1"),
+        ("start, start + n", "n", "Look at your angles"),
+        ("start, start + n", "start + 1, start + n + 1", "not one place later"),
         ("-2 * np", "-np", "2m"),
-        ("-2 * np", "0 * np", "in rows [1, 2] and columns [2, 3]"),
+        ("-2 * np", "0 * np", "Look at your speeds"),
+        ("10_000", "1_000", "Look at your speeds"),
+        ("d // 2", "d", "Look at your speeds"),
         ("- second", "+ second", "in rows [1, 2] and columns [0, 2]"),
-        ("np.empty((n, d))", "x", "writes into its argument x"),
+        ("np.empty((n, d))", "x", "already turned"),
     ],
     "newest_scores": [
         (", start=n", "", "not at position 0"),
         ("start=n", "start=n + 1", "count from 0"),
-        ("relpos.nn.rotate(key, start=n)", "key", "in columns [2]"),
+        ("relpos.nn.rotate(key, start=n)", "key", "Look at your turned_key"),
         ("[cached_keys,", "[relpos.nn.rotate(cached_keys),", "The cached keys are already"),
         ("relpos.nn.rotate(query, start=n)", "query", "Turn the new query as"),
     ],
@@ -189,13 +203,13 @@ SLIPS = {
         ("-slope", "slope", "times -1"),
         ("np.abs", "", "in rows [1, 2] and columns [0, 1]"),
         ("-slope *", "np.where(np.tri(n), 0, -np.inf) - slope *", "NaN or infinity"),
-        ("-slope *", "-0.5 *", "times 0.25"),
+        ("-slope *", "-0.5 *", "never uses: slope"),
     ],
     "sentence_relations": [
         ("2 * k + 1", "2 * k", "6 of its 16 entries"),
         ("==", "!=", "Every entry"),
         (", index, ", ", index.T, ", "transpose(1, 0)"),
-        ("2 * k + 1", "index", "depend on sentence"),
+        ("2 * k + 1", "index", "6 of its 16 entries"),
         ("2 * k + 1", "3", "18 of its 36 entries"),
     ],
     "log_sum_exp": [
@@ -209,8 +223,8 @@ SLIPS = {
         ("first - k + 1,", "first - k,", "too small by 1"),
         ("last + k, n", "last + k + 1, n", "too large by 1"),
         ("max(first - k + 1, 0), min(last + k, n)", "first - k + 1, last + k", "within the keys"),
-        ("last + k, n", "last + k, n - 1", "as if n were n - 1"),
-        ("last + k, n", "first + k, n", "depend on last"),
+        ("last + k, n", "last + k, n - 1", "result 2 of 2"),
+        ("last + k, n", "first + k, n", "never uses: last"),
     ],
     "centred_similarity": [
         (" - table.mean(axis=0)", "", "Subtract"),
@@ -236,7 +250,7 @@ SLIPS = {
         ("middle - k : middle + k + 1", ": 2 * k + 1", "too small by 4"),
     ],
     "best_rate": [
-        (' if run["setting"] == setting', "", "depend on tuning"),
+        (' if run["setting"] == setting', "", "never uses: setting"),
         ("min(", "max(", "lower loss"),
         ('["rate"]', '["validation_loss"]', "too large by 1"),
         ('["rate"]', "", "dict"),
@@ -357,6 +371,25 @@ def test_the_cases_share_no_accident_of_size(name):
         assert np.ptp(np.subtract(a, b)), (a, b)
 
 
+def test_the_steps_are_found_in_a_helper_and_under_other_names(student):
+    source = """
+def frequencies(d):
+    theta = 10_000 ** (-np.arange(0, d, 2) / d)
+    return theta
+def my_rope(x, start):
+    angles = np.outer(start + np.arange(len(x)), frequencies(x.shape[1])) / 2
+    return x * np.cos(angles).repeat(2, axis=1)
+"""
+    finding = student("my_rope", source, np=np).finding
+    assert "step speeds: right\nstep angles: WRONG\nLook at your angles" in finding
+    assert "always the expected times 0.5" in finding
+
+
+def test_a_named_mistake_comes_without_the_advice_for_ports(student):
+    source = inspect.getsource(SOLUTIONS["my_attention"]).replace("j - i", "i - j")
+    assert "intended" not in str(student("my_attention", source, np=np))
+
+
 def test_an_unwritten_helper_is_named(student):
     source = "def split_heads(x, heads):\n    raise NotImplementedError\n"
     feedback = student("my_layer", source + inspect.getsource(SOLUTIONS["my_layer"]))
@@ -372,7 +405,7 @@ def test_an_unwritten_helper_is_named(student):
         ("return ...", "not written yet"),
         ("pass", "returned nothing"),
         ("return 1 / 0", "line 2"),
-        ("return np.zeros(3)", "run that cell first"),
+        ("return np.zeros(3)", "that must run first"),
     ],
 )
 def test_an_unfinished_answer_is_told_why(student, name, body, words):
@@ -412,7 +445,7 @@ def test_an_exception_comes_with_the_students_line(student):
 def test_a_leftover_variable_is_named(student, name, old, new, leftover):
     source = inspect.getsource(SOLUTIONS[name]).replace(old, new)
     feedback = student(name, source, **SOLUTIONS[name].__globals__, n=4, d_k=2, scale=2**-0.5)
-    assert f"not from your arguments: {leftover}." in str(feedback)
+    assert f"the notebook's `{leftover}`" in str(feedback)
 
 
 def test_misusing_check_gets_advice_and_no_traceback(student):

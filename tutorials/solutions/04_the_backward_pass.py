@@ -31,7 +31,9 @@ def d_scores_with_dropout(d_dropped, weights, keep, p):
 def my_gradients(query, key, value, a_k, a_v, d_out):
     (n, d_k), rows = query.shape, len(a_k)
     scale, index = d_k**-0.5, relpos.relative_index(n, n, rows // 2)
-    weights = relpos.forward(query, key, value, a_k, a_v)[1].weights
+    scores = scale * (query @ key.T + relpos.gather(query @ a_k.T, index))
+    exps = np.exp(scores - scores.max(axis=1, keepdims=True))
+    weights = exps / exps.sum(axis=1, keepdims=True)
 
     d_weights = d_out @ value.T + relpos.gather(d_out @ a_v.T, index)
     mean = (weights * d_weights).sum(axis=1, keepdims=True)

@@ -7,7 +7,8 @@ import relpos
 
 def training_step(query, key, value, a_k, a_v, target, rate):
     out, cache = relpos.forward(query, key, value, a_k, a_v)
-    grads = relpos.backward((out - target) / len(out), cache)
+    d_out = (out - target) / len(out)
+    grads = relpos.backward(d_out, cache)
     return a_k - rate * grads.a_k, a_v - rate * grads.a_v
 
 

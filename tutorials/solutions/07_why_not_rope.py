@@ -19,5 +19,7 @@ def my_rope(x, start):
 def newest_scores(query, key, cached_keys):
     # A key's rotation depends only on its own position, so old keys stay valid.
     n, d = cached_keys.shape
-    keys = np.vstack([cached_keys, relpos.nn.rotate(key, start=n)])
-    return relpos.nn.rotate(query, start=n) @ keys.T / np.sqrt(d)
+    turned_query = relpos.nn.rotate(query, start=n)
+    turned_key = relpos.nn.rotate(key, start=n)
+    keys = np.vstack([cached_keys, turned_key])
+    return turned_query @ keys.T / np.sqrt(d)
