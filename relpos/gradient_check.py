@@ -18,6 +18,10 @@ RANDOM = (
     "FAILED  two calls of forward on the same input differ, so it has no gradient to check: "
     "turn dropout off, or give it the same seed on every call"
 )
+DROWNED = (
+    "FAILED  every gradient is below the rounding noise of the output, so a wrong one would pass: "
+    'take away what is large and constant in the output, or use method="complex"'
+)
 Index = tuple[int, ...]
 Arrays = dict[str, Array]
 Forward = Callable[..., tuple[Any, Any]]
@@ -114,6 +118,9 @@ def gradcheck(
         lines.append(f"{name:<{max(map(len, arrays))}}  {'ok    ' if ok else 'FAILED'}  {detail}")
     if not all(passed) and _is_random(forward, arrays, out):
         lines = [RANDOM]
+    elif all(passed) and method == "central" and largest <= noise:
+        if any(d_x is not None and _largest(d_x) > noise / 1000 for d_x in yours.values()):
+            passed, lines = [False], [DROWNED]  # gradients that are truly zero still pass
     return GradientReport(all(passed), errors, numerical, lines)
 
 

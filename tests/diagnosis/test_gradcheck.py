@@ -76,6 +76,19 @@ def test_a_truly_zero_gradient_passes_and_says_so_but_can_still_fail(kind):
     assert not check(planted("a_k", lambda g: g + 1e-5))
 
 
+@pytest.mark.parametrize("factor", [1, 2])
+def test_gradients_that_the_rounding_noise_hides_do_not_pass(kind, factor):
+    backward = lambda d_out, _: {"x": factor * d_out}  # noqa: E731
+    report = relpos.gradcheck(lambda x: (1e9 + x, None), backward, {"x": [1, 2]}, method=kind)
+    assert report.ok == (kind == "complex" and factor == 1)
+    assert ("a wrong one would pass" in str(report)) == (kind == "central")
+
+
+def test_a_zero_gradient_passes_alone_too(kind):
+    forward = partial(relpos.forward, **EXAMPLES["k-zero"])
+    assert relpos.gradcheck(forward, relpos.backward, {"a_k": [[0.5, 2]]}, method=kind)
+
+
 def relu(x):
     return np.where(x.real >= 0, x, 0), x
 
