@@ -45,8 +45,9 @@ class Probe(NamedTuple):
         return "n = {}, k = {}, d = {}".format(*self.size)
 
 
-def probe(n: int, k: int, d: int, seed: int = 0, *, n_q: int = 0, d_v: int = 0) -> Probe:
-    rng, n_q, d_v = np.random.default_rng([n, k, d, seed]), n_q or n, d_v or d
+def probe(n: int, k: int, d: int, *, n_q: int = 0, d_v: int = 0) -> Probe:
+    rng = np.random.default_rng([n, k, d, 0])
+    n_q, d_v = n_q or n, d_v or d
     shapes = [(n_q, d), (n, d), (n, d_v), (2 * k + 1, d), (2 * k + 1, d_v), (n_q, d_v)]
     return Probe(*(rng.normal(size=shape) for shape in shapes))
 
@@ -117,7 +118,8 @@ def layer_probes(
 def _layer_probe(features: Features, per_head: bool, k: int, heads: int = 3) -> LayerProbe:
     """No two sizes are equal, so that no axis can stand in for another."""
     rng, d = np.random.default_rng(0), 8
-    batch, heads = 2 if BATCH in features else 1, heads if HEADS in features else 1
+    batch = 2 if BATCH in features else 1
+    heads = heads if HEADS in features else 1
     n_k = LONG if MANY_TOKENS in features else 5 + batch
     n_q = 1 if ONE_CACHED in features else 4 if SEVERAL_CACHED in features else n_k
     query, key, value = (rng.normal(size=(batch, n, heads * d)) for n in (n_q, n_k, n_k))

@@ -37,9 +37,12 @@ def relation(
         return f"is off by {gap:+.4g} in every entry"
     if len(yours) > 1 and yours.shape == yours.T.shape and close(yours, np.diag(np.diag(yours)), 0):
         return "is zero except on its diagonal, where j = i"
-    views = [(yours, right, tolerance, row), (yours.T, right.T, tolerance, column)]
-    found = (pattern(*view) for pattern in (_by_line, _wrong_lines) for view in views)
-    return next(filter(None, found), "")
+    return (
+        _by_line(yours, right, tolerance, row)
+        or _by_line(yours.T, right.T, tolerance, column)
+        or _wrong_lines(yours, right, tolerance, row)
+        or _wrong_lines(yours.T, right.T, tolerance, column)
+    )
 
 
 def _times(factor: float) -> str:
@@ -54,8 +57,6 @@ def _times(factor: float) -> str:
 
 def _by_line(yours: Array, right: Array, tolerance: float, line: str) -> str:
     """Patterns in the rows of a matrix, each of which stands for one `line`."""
-    if close(yours, right[::-1], tolerance):
-        return f"is in reverse order, from the last {line} to the first"
     for shift in range(1, len(right)):
         if close(yours, np.roll(right, shift, axis=0), tolerance):
             return f"is shifted: what belongs to {line} 0 is at {line} {shift}"
@@ -94,9 +95,9 @@ def side_by_side(
     """One paragraph, in which an arrow marks the rows that differ; or none, if it is too large."""
     if max(right.shape) > MOST_SHOWN:
         return []
-    left, due = (
-        [" ".join(map(cell, row)) for row in (m + 0.0).round(9) + 0.0] for m in (yours, right)
-    )
+    yours, right = np.round([yours, right], 9) + 0.0  # the sum turns -0.0 into 0.0
+    left = [" ".join(map(cell, row)) for row in yours]
+    due = [" ".join(map(cell, row)) for row in right]
     width = max(*map(len, left), len("expected"))
     lines = [title, f"{'yours':>{width}}   {'expected':>{width}}"]
     for a, b in zip(left, due, strict=True):

@@ -35,7 +35,8 @@ def diagnose(
         are 2-D, and the tables have 2k + 1 rows.
     gradients
         ``gradients(query, key, value, a_k, a_v, d_out)`` returns the five gradients in that order.
-        So may ``backward(d_out, cache)``. They are judged against `attention`, even if that is wrong.
+        They are judged against `attention`, even if that is wrong. If `attention` returns a cache,
+        this may be ``backward(d_out, cache)``.
     intended
         The names of what you do differently from the paper on purpose, such as "causal".
 

@@ -69,8 +69,8 @@ class Head:
         self.position_scale = 1 if "unscaled-position-term" in on else self.content_scale
         self.query_meets_a_k = "table-on-query" not in on or "table-on-query-too" in on
         self.key_meets_a_k = "table-on-query" in on or "table-on-query-too" in on
-        self.meets_a_k = query[..., None, :] * self.query_meets_a_k
-        self.meets_a_k = self.meets_a_k + key[..., None, :, :] * self.key_meets_a_k
+        each_query, each_key = query[..., :, None, :], key[..., None, :, :]
+        self.meets_a_k = each_query * self.query_meets_a_k + each_key * self.key_meets_a_k
         pair_k = a_k[..., self.index, :] * self.inside[..., None] * ("missing-a-k" not in on)
         position = (self.meets_a_k * pair_k).sum(-1)
         if "unmasked-skew" in on:  # the last query has each offset from 1 - n to 0
@@ -139,7 +139,8 @@ def imitate_layer(on: Switches, p: LayerProbe) -> Outcome:
     query, key, value = (_split(on, x, p.heads) for x in (p.query, p.key, p.value))
     a_k, a_v = p.a_k, p.a_v
     if "one-table-for-all-heads" in on and a_k.ndim == 3:
-        a_k, a_v = a_k if "only a_v" in on else a_k[0], a_v if "only a_k" in on else a_v[0]
+        a_k = a_k if "only a_v" in on else a_k[0]
+        a_v = a_v if "only a_k" in on else a_v[0]
     head = Head(on, query, key, a_k, a_v)
     scores = head.content + _swapped(on, head.position)
     if "scaled-by-model-width" in on:
@@ -151,7 +152,11 @@ def imitate_layer(on: Switches, p: LayerProbe) -> Outcome:
         keys = ~keys
     keys = keys | ("mask-on-queries" in on)
     past = head.past | (CAUSAL not in p.features and "causal" not in on)
-    rest = past if "only the padding" in on else keys if "only the future" in on else np.array(True)
+    rest = np.array(True)  # the masks that are still put in the right place
+    if "only the padding" in on:
+        rest = past
+    elif "only the future" in on:
+        rest = keys
 
     with np.errstate(all="ignore"):
         weights, unmasked = head.softmax(scores, keys & past), head.softmax(scores, rest)

@@ -42,37 +42,28 @@ def forward_facts(yours: Behaviour, expected: Behaviour, p: Probe, stage: str) -
     if problem := yours(reading.p).problem or expected(reading.p).problem:
         return [problem, *facts]
     found = [*(reading.value_table() if stage == "value-table" else reading.values()), *facts]
-    return found or side_by_side("the output differs:", out, due)
+    how = relation(out, due, yours(p).tolerance) or "differs"
+    return found or [f"the output {how}", *side_by_side("the output:", out, due)]
 
 
 @np.errstate(all="ignore")
 def keys_seen(yours: Behaviour, expected: Behaviour, p: Probe) -> list[str]:
-    """Where a mask is due, and a query saw the wrong keys: which it saw, and with what score."""
+    """Where a mask is due, and a query saw the wrong keys: which it saw."""
     mine, due = (_matrix(f, at_stage(p, "mixing"), "value") for f in (yours, expected))
-    seen, visible = np.where(np.isnan(mine), 2, np.abs(mine) > 1e-6), due > 0
+    seen = np.where(np.isnan(mine), 2, np.abs(mine) > 1e-6)  # 0 is unseen, 1 is seen, 2 is NaN
+    visible = due > 0
     if visible.all() or np.array_equal(seen, visible) or not yours(p).arrays:
         return []
     i = np.flatnonzero((seen != visible).any(axis=1))[-1]
     saw, should = (np.flatnonzero(keys[i] == 1).tolist() for keys in (seen, visible))
-    facts = [f"query {i} saw the keys {saw}, and should see {should}"]
-
-    # A row's scores are known but for a constant, which a key that may be seen settles.
-    products = p.query @ p.key.T / p.key.shape[1] ** 0.5
-    scores = np.log(_matrix(yours, at_stage(p, "content"), "value"))
-    scores -= np.take_along_axis(scores - products, visible.argmax(axis=1)[:, None], axis=1)
-    leaked = ~visible & visible.any(axis=1, keepdims=True) & np.isfinite(scores)
-    if leaked.any(axis=1).sum() > 1 and np.abs(scores - products)[leaked].max() < 0.01:
-        facts.append("the keys that should be hidden keep their scores: no mask reaches them")
-    elif leaked.any(axis=1).sum() > 1 and np.ptp(scores[leaked]) < 0.01:
-        score = scores[leaked][0].round(2) + 0
-        facts.append(f"the keys that should be hidden get a score of {score:g}, where -inf is due")
     title = "the keys (across) that each query (down) saw; x is seen, ? is NaN:"
-    return facts + side_by_side(title, seen, visible, lambda x: ".x?"[int(x)])
+    picture = side_by_side(title, seen, visible, lambda x: ".x?"[int(x)])
+    return [f"query {i} saw the keys {saw}, and should see {should}", *picture]
 
 
 class _Reading:
     def __init__(self, yours: Behaviour, expected: Behaviour, p: Probe, stage: str) -> None:
-        self.yours, self.expected, self.whole, self.p = yours, expected, p, at_stage(p, stage)
+        self.yours, self.expected, self.p = yours, expected, at_stage(p, stage)
         self.tolerance = yours(p).tolerance
         self.visible = _matrix(expected, self.p, "value") > 0
 
@@ -83,14 +74,11 @@ class _Reading:
         return _matrix(self.yours, self.p, name), _matrix(self.expected, self.p, name)
 
     def values(self) -> Iterator[str]:
-        p, (shares, right) = self.p, self.shares("value")
+        p = self.p
+        shares, right = self.shares("value")
         rest = output_or_nan(self.yours, p._replace(value=0 * p.value))
-        if not self.close(rest, 0):
-            yield "with value and a_v zero the output is not zero, so something else is added to it"
         if not self.close(rest + shares @ p.value, output_or_nan(self.yours, p)):
             yield "the output is not a weighted sum of the values: see where else value is used"
-        elif not shares.any():
-            yield "with a_v zero, no part of value reaches the output"
         elif not self.close(shares, right):
             on_a_v, facts = self.shares("a_v"), []
             if on_a_v[1].any() and self.close(*on_a_v):
@@ -100,13 +88,10 @@ class _Reading:
             yield from facts if any(facts) else self._share_facts("value", "key")
 
     def value_table(self) -> list[str]:
-        p, (shares, right) = self.p, self.shares("a_v")
-        without = output_or_nan(self.yours, at_stage(p, "position"))
-        if not self.close(without + shares @ p.a_v, output_or_nan(self.yours, p)):
-            return ["a_v does not just add a weighted sum of its rows to the output"]
+        shares, right = self.shares("a_v")
         index, right_index = self._rows_of_a_v(self.yours), self._rows_of_a_v(self.expected)
         one_row_each = (index[self.visible] >= 0).all() and self.close(shares.sum(1), right.sum(1))
-        if not one_row_each or self._other_outputs():
+        if not one_row_each:
             return list(self._share_facts("a_v", "table row"))
         return _index_facts("a_v", index, right_index)
 
@@ -116,19 +101,11 @@ class _Reading:
             yield f"the share of {name} in the output {how}"
         if shares.min() < -self.tolerance:
             yield f"some shares of {name} are negative, so they are not the softmax's weights"
-        elif others := self._other_outputs():
-            yield f"the last query also changes the outputs {others}: look for a wrong axis"
         if not self.close(shares.sum(axis=1), right.sum(axis=1)):
             yield f"each output's shares of {name} add up to {_sums(shares)}, not to {_sums(right)}"
         if not multiple(shares, right, self.tolerance):
             title = f"how much of each row of {name} (across) reached each output (down):"
             yield from side_by_side(title, shares, right)
-
-    def _other_outputs(self) -> str:
-        """The outputs that depend on the last query, other than its own."""
-        moved = output_or_nan(self.yours, _with_last_negated(self.whole, "query"))
-        gaps = np.abs(moved - output_or_nan(self.yours, self.whole)).max(axis=1)
-        return listed(np.flatnonzero(gaps[:-1] > self.tolerance * np.abs(moved).max()))
 
     def _content_term(self) -> str:
         query, key = self.p.query, self.p.key
@@ -170,23 +147,14 @@ class _Reading:
         steps = (scores - scores[:, :1])[self.visible]
         if self.close(steps, steps.round()):
             return "the scores are whole numbers: look for //, or for an array of integers"
-        if np.array_equal(scores.argsort(), right.argsort()):
-            return "each query ranks the keys rightly, so look between query . key and the weights"
-        for name, own in (("query", np.s_[:-1]), ("key", np.s_[:, :-1])):
-            moved = (self._scores(self.yours, _with_last_negated(self.p, name)) - scores)[own]
-            if self.visible.all() and np.ptp(moved, axis=1).max() > 0.1:
-                return f"the last {name} changes the scores of other pairs: see how {name} is read"
         return ""
 
     def _position_term(self) -> list[str]:
         p, plain = self.p, at_stage(self.p, "content")
         term = self._scores(self.yours, p) - self._scores(self.yours, plain)
         right = self._scores(self.expected, p) - self._scores(self.expected, plain)
-        if self.close(term, 0):  # one row for all pairs would do that, and would show in a_v
-            rows = np.unique(self._rows_of_a_v(self.yours)[self.visible])
-            if len(rows) == 1 and rows[0] >= 0:
-                return [f"every pair uses row {rows[0]}: see how the row is found from j - i"]
-            return ["a_k makes no difference between one key's weight and another's"]
+        if self.close(term, 0):
+            return ["a_k makes no difference: is it unused, or does every pair get the same row?"]
         if multiple(term, right, self.tolerance):
             return [f"the position term {relation(term, right, self.tolerance) or 'is right'}"]
         index = self._rows_of_a_k(self.yours)
@@ -242,11 +210,6 @@ def _matrix(function: Behaviour, p: Probe, name: str) -> Array:
     rest = output_or_nan(function, p._replace(**{name: np.zeros((rows, d))}))
     blocks = [p._replace(**{name: np.eye(rows, d, -start)}) for start in range(0, rows, d)]
     return np.hstack([output_or_nan(function, block) - rest for block in blocks])[:, :rows]
-
-
-def _with_last_negated(p: Probe, name: str) -> Probe:
-    array = getattr(p, name)
-    return p._replace(**{name: np.vstack([array[:-1], -array[-1]])})
 
 
 def _index_facts(table: str, index: Array, right: Array) -> list[str]:

@@ -3,6 +3,7 @@
 import dis
 import io
 import linecache
+import os
 import re
 import sys
 import sysconfig
@@ -31,7 +32,7 @@ they are query, key, value, a_k and a_v (k is len(a_k) // 2), then d_out for gra
 for a layer
 a module that takes x and projects it needs the adapter in docs/porting.md#checking-a-module"""
 LIBRARIES = (
-    str(Path(__file__).parents[1] / "_")[:-1],  # this package's folder, with its last slash
+    f"{Path(__file__).parents[1]}{os.sep}",  # this package
     *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
     "<frozen",
 )

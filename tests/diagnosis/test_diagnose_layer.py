@@ -143,22 +143,21 @@ ALL, REAL = [0, 1, 2, 3, 4, 5], [0, 1, 2, 3]
 
 
 @pytest.mark.parametrize(
-    ("edits", "query", "saw", "due", "score"),
+    ("edits", "query", "saw", "due"),
     [
-        ((PADDING, "scores * mask[:, None, None, :]"), 3, ALL, REAL, "score of 0,"),
-        ((PADDING, PADDING.replace("1e9", "1e-9")), 3, ALL, REAL, "score of 0,"),
-        ((PADDING, PADDING.replace("1e9", "3")), 3, ALL, REAL, "score of -3,"),
-        ((f"scores = {PADDING}", PADDING), 3, ALL, REAL, "keep their scores"),
-        (("if causal:", "elif causal:"), 2, REAL, [0, 1, 2], "keep their scores"),
-        (("n_k, n_k - n_q)", "n_k, n_k - n_q - 1)"), 5, [0, 1, 2, 3, 4], ALL, None),
-        ((*WITH_NAN, "n_k, n_k - n_q)", "n_k, n_k - n_q - 1)"), 5, [0, 1, 2, 3, 4], ALL, None),
+        ((PADDING, "scores * mask[:, None, None, :]"), 3, ALL, REAL),
+        ((PADDING, PADDING.replace("1e9", "1e-9")), 3, ALL, REAL),
+        ((PADDING, PADDING.replace("1e9", "3")), 3, ALL, REAL),
+        ((f"scores = {PADDING}", PADDING), 3, ALL, REAL),
+        (("if causal:", "elif causal:"), 2, REAL, [0, 1, 2]),
+        (("n_k, n_k - n_q)", "n_k, n_k - n_q - 1)"), 5, [0, 1, 2, 3, 4], ALL),
+        ((*WITH_NAN, "n_k, n_k - n_q)", "n_k, n_k - n_q - 1)"), 5, [0, 1, 2, 3, 4], ALL),
     ],
 )
-def test_a_faulty_mask_is_shown_by_the_keys_that_a_query_saw(edits, query, saw, due, score):
+def test_a_faulty_mask_is_shown_by_the_keys_that_a_query_saw(edits, query, saw, due):
     report = str(relpos.diagnose_layer(slipped(layer, *edits)))
     found = re.search(r"query (\d+) saw .*(\[.*\]).*(\[.*\])", report).groups()
     assert found == (str(query), str(saw), str(due))
-    assert score in report if score else "hidden" not in report
 
 
 def test_the_wrong_head_of_a_layer_is_measured():

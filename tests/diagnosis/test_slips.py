@@ -166,7 +166,7 @@ SLIPS = [  # the answer, its right text, the slip, and a pattern for the fact th
     (scalars, "enumerate(weights)", "enumerate(scores)", "negative"),
     (scalars, "value[m]", "value[i]", "(?s)weights are right.*diagonal"),
     (scalars, "value[m]", "value[j]", "(?s)weights are right.*last key"),
-    (scalars, "value[m]", "key[m]", "no part of value"),
+    (scalars, "value[m]", "key[m]", "share of value .*all zeros"),
     (scalars, "row_of(i, m)", "row_of(i, j)", "(?s)a_v.*every key but 5"),
     (scalars, "row_of(i, m)", "row_of(m, i)", "(?s)a_v.*transposed"),
     (
@@ -176,11 +176,11 @@ SLIPS = [  # the answer, its right text, the slip, and a pattern for the fact th
         r"a_v add .* 0\.",
     ),
     (scalars, "z = np.zeros(d)", "z = result[-1] if result else np.zeros(d)", "running total"),
-    (scalars, "z = np.zeros(d)", "z = np.ones(d)", "else is added"),
+    (scalars, "z = np.zeros(d)", "z = np.ones(d)", r"off by \+1 in every"),
     (scalars, "for j in range(n)", "for j in range(n - 1)", "zero for key 5"),
     (scalars, "score / d**0.5", "score // d**0.5", "scores are whole numbers"),
-    (by_row, "query @ key.T", "query @ key.reshape(-1, n)", "key changes .*other pairs"),
-    (by_row, "row_weights @ a_v", "(row_weights @ a_v)[::-1]", "query .*changes the outputs 0:"),
+    (by_row, "query @ key.T", "query @ key.reshape(-1, n)", 'stage that fails is "content"'),
+    (by_row, "row_weights @ a_v", "(row_weights @ a_v)[::-1]", "wrong row of a_v"),
     (
         by_row,
         "alpha @ value + row_weights @ a_v",
@@ -244,7 +244,7 @@ SLIPS = [  # the answer, its right text, the slip, and a pattern for the fact th
     ),
     (in_steps, "keys).sum(axis=2)", "keys).mean(axis=2)", "1/8, .*1/2"),
     (in_steps, "np.sum(np.exp(shifted), axis", "np.sum(np.exp(scores), axis", "scores are right"),
-    (in_steps, "values).sum(axis=1)", "values).sum(axis=0)", "last query .*changes the outputs"),
+    (in_steps, "values).sum(axis=1)", "values).sum(axis=0)", "value .*diagonal"),
     (row_gradients, "d_value = weights.T", "d_value = exps.T", "d_value .*factor for each query"),
     (
         row_gradients,

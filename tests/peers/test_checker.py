@@ -70,7 +70,7 @@ SLIPS = [
         torch_head,
         "index = offset.clamp(-k, k) + k",
         "index = offset.clamp(k, -k) + k",
-        "every pair uses row 0",
+        "every pair get the same row",
     ),
     (torch_head, "a_k.t(), 1, index)", "a_k.t(), 0, index)", "at line .*: position ="),
     (torch_head, "F.softmax(", "F.log_softmax(", "negative"),
