@@ -20,8 +20,6 @@ def numbers(name: str, given: Any) -> Array:
 
     Tensors are detached, and types that NumPy lacks, such as bfloat16, become float32.
     """
-    if type(given) is np.ndarray and given.dtype.kind in "biuf" and given.dtype.isbuiltin == 1:
-        return given  # the usual case, made quick
     plain = _unwrapped(name, given)
     try:
         array = np.asarray(plain)
@@ -157,12 +155,6 @@ def window(
 
 
 def row_index(name: str, given: ArrayLike, rows: float) -> Array:
-    """Return `given` as a signed array of table rows, or refuse it by name."""
-    index = row_labels(name, given, rows)
-    return index if index.dtype.kind == "i" else index.astype(np.intp)
-
-
-def row_labels(name: str, given: ArrayLike, rows: float) -> Array:
     """Table rows in the caller's own integer type, since a wider copy of a graph is large."""
     index = numbers(name, given)
     if index.size and index.dtype.kind not in "iu":

@@ -116,11 +116,11 @@ def gradcheck(
         ok, errors[name], detail = _compare(yours[name], expected, tolerance, noise, largest, kink)
         passed.append(ok)
         lines.append(f"{name:<{max(map(len, arrays))}}  {'ok    ' if ok else 'FAILED'}  {detail}")
+    claimed = max((_largest(d_x) for d_x in yours.values() if d_x is not None), default=0)
     if not all(passed) and _is_random(forward, arrays, out):
         lines = [RANDOM]
-    elif all(passed) and method == "central" and largest <= noise:
-        if any(d_x is not None and _largest(d_x) > noise / 1000 for d_x in yours.values()):
-            passed, lines = [False], [DROWNED]  # gradients that are truly zero still pass
+    elif all(passed) and method == "central" and largest <= noise < 1000 * claimed:
+        passed, lines = [False], [DROWNED]  # gradients that are truly zero still pass
     return GradientReport(all(passed), errors, numerical, lines)
 
 

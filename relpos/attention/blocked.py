@@ -2,7 +2,7 @@
 
 A softmax needs a whole row of scores, but only one row. So take a block of queries and finish it.
 Its weights are kept while they fit in `KEPT_BYTES`, and the backward pass computes the rest again.
-Beyond that fixed amount, memory grows with n, not n².
+Beyond that fixed amount and one copy of the inputs, memory grows with n, not n².
 
 Keys far to the left of a whole block all use the table's first row, and keys far to the right
 its last. Only the band between needs an index::
@@ -89,7 +89,8 @@ def forward(inputs: Inputs) -> tuple[Array, BlockedCache]:
 
 
 def backward(d_out: Array, cache: BlockedCache) -> Gradients:
-    inputs, groups, bands = cache.inputs, cache.groups, lru_cache(4)(band_for)
+    inputs, groups = cache.inputs, cache.groups
+    bands = lru_cache(4)(band_for)
     *leading, n_q, _ = inputs.pairs
     allocate = np.empty if n_q else np.zeros  # with no queries, no tile fills them
     totals = {name: allocate(getattr(inputs, name).shape, d_out.dtype) for name in SEQUENCES}

@@ -17,7 +17,7 @@ from ..arguments import (
     finite,
     first_query,
     numbers,
-    row_labels,
+    row_index,
     scalar,
     window,
 )
@@ -73,7 +73,7 @@ def check_inputs(
         if max_distance is not None:
             raise ValueError("relations replaces offsets, so give it or max_distance, not both")
         labels = _unstretched("relations", relations, pairs)
-        labels = row_labels("relations", labels, rows if tables else np.inf)
+        labels = row_index("relations", labels, rows if tables else np.inf)
         relations = _small_copy(labels) if tables else None
     elif tables:
         left, right = window(max_distance, rows, "a_k" if "a_k" in arrays else "a_v")

@@ -46,8 +46,7 @@ def gather(by_row: ArrayLike, index: ArrayLike) -> Array:
     """
     by_row = matrices("by_row", by_row)
     index = row_index("index", index, rows=by_row.shape[-1])
-    queries = _common_shape("by_row", by_row, index, axes=slice(-1))  # (..., n_q)
-    by_row = np.broadcast_to(by_row, (*queries, by_row.shape[-1]))
+    _check_match("by_row", by_row, index, axes=slice(-1))  # (..., n_q)
     return vectorised.gather(by_row, index)
 
 
@@ -64,7 +63,7 @@ def sum_by_row(by_pair: ArrayLike, index: ArrayLike, rows: int) -> Array:
     by_pair = matrices("by_pair", by_pair)
     rows = integer("rows", rows, least=0)
     index = row_index("index", index, rows)
-    _common_shape("by_pair", by_pair, index, axes=slice(None))
+    _check_match("by_pair", by_pair, index, axes=slice(None))
     by_pair = by_pair.astype(np.result_type(by_pair, 1.0), copy=False)
     by_pair, index = np.broadcast_arrays(by_pair, index)
     return vectorised.sum_by_row(by_pair, index, rows)
@@ -93,9 +92,9 @@ def offsets(n_q: int, n_k: int, query_start: int | None = None, limit: int = 2**
     return np.arange(n_k) - np.arange(start, start + n_q)[:, None]
 
 
-def _common_shape(name: str, array: Array, index: Array, axes: slice) -> tuple[int, ...]:
+def _check_match(name: str, array: Array, index: Array, axes: slice) -> None:
     try:
-        return np.broadcast_shapes(array.shape[axes], index.shape[axes])
+        np.broadcast_shapes(array.shape[axes], index.shape[axes])
     except ValueError:
         raise ValueError(
             f"{name} has shape {array.shape}, which does not match index, {index.shape}; "

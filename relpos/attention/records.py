@@ -1,12 +1,12 @@
 """Plumbing: the records that pass between the argument checks, the methods and the caller."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from ..arguments import Array, per_pair
+from ..arguments import Array
 
 ALL = slice(None)
 Heads = tuple[slice, ...]  # a range on each leading axis
@@ -51,19 +51,19 @@ class Inputs:
 
     def of_heads(self, heads: Heads) -> "Inputs":
         """The same call for some of the heads only."""
-        changed: dict[str, Any] = {}
-        for name in (*self.given, "relations", "mask"):
-            if (array := getattr(self, name)) is not None:
-                changed[name] = part(array, heads)
-        return replace(self, **changed)
+        return self._with(lambda array: part(array, heads), *self.given, "relations", "mask")
 
     def stretched(self) -> "Inputs":
         """The same call, with the last two axes of a mask or the like at their full lengths."""
-        changed: dict[str, Any] = {}
-        for name in ("relations", "mask", "bias"):
-            if (array := getattr(self, name)) is not None:
-                changed[name] = per_pair(name, array, self.pairs)
-        return replace(self, **changed)
+
+        def stretch(array: Array) -> Array:
+            return np.broadcast_to(array, (*array.shape[:-2], *self.pairs[-2:]))
+
+        return self._with(stretch, "relations", "mask", "bias")
+
+    def _with(self, change: Callable[[Array], Any], *names: str) -> "Inputs":
+        arrays = {name: getattr(self, name) for name in names}
+        return replace(self, **{name: change(x) for name, x in arrays.items() if x is not None})
 
 
 def part(array: Array, heads: Heads, queries: slice = ALL, keys: slice = ALL) -> Array:

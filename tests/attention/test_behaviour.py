@@ -91,6 +91,13 @@ def test_relations_may_be_any_integers_and_the_inputs_longdouble(attend, inputs,
     close(relpos.backward(out, cache).a_k, relpos.backward(out, attend()[1]).a_k)
 
 
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "uint64"])
+def test_the_helpers_take_an_index_of_any_integers(dtype):
+    index = np.array([[2, 0, 0]], dtype)
+    assert relpos.gather([[1, 2, 3]], index).tolist() == [[3, 1, 1]]
+    assert relpos.sum_by_row([[1, 2, 3]], index, 3).tolist() == [[5, 0, 1]]
+
+
 def test_a_long_sum_in_float32_keeps_its_digits():
     assert relpos.sum_by_row(np.full((1, 30_000), 0.1, np.float32), [[0]], 1) == 3000
 
@@ -129,6 +136,14 @@ def test_a_change_to_what_the_cache_shows_leaves_the_gradients_alone(inputs, qua
     assert not cache.index.flags.writeable
     for again, before in zip(relpos.backward(out, cache), first, strict=True):
         assert_array_equal(again, before)
+
+
+@pytest.mark.parametrize("quadratic", ["loops", "pairwise", "vectorised"])
+def test_a_cache_of_the_first_release_has_no_saved_part(inputs, quadratic):
+    out, cache = relpos.forward(**inputs, causal=True, method=quadratic)
+    expected = relpos.backward(out, cache)
+    del vars(cache)["saved"]
+    assert_array_equal(relpos.backward(out, cache).a_k, expected.a_k)
 
 
 @pytest.mark.parametrize("shift", [-1e4, -60, 60, 1e4])
