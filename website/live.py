@@ -5,32 +5,52 @@
 
 import json
 import os
+import re
+import time
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from . import fetch
+from . import course, fetch
 from .fetch import NODE_MODULES
-from .places import HERE, ROOT, SITE, copy, empty, run, write
+from .places import BUILD, HERE, NOTEBOOKS, ROOT, SITE, copy, empty, read, run, write
 
 PYODIDE = NODE_MODULES / "pyodide"
-PLAYGROUND = HERE / "playground"
+SCRIPTS, PLAYGROUND = HERE / "scripts", HERE / "playground"
+EDITION = f"?v={int(time.time())}"  # after a script's address, so that no cache gives an old one
 
 
 def build() -> None:
-    fetch.npm_packages()
     publish_python(empty(SITE / "python"))
-    bundle(empty(SITE / "live"), [HERE / "scripts/editor.js", *PLAYGROUND.glob("playground.js")])
+    write(BUILD / "course.json", json.dumps([lesson(path) for path in NOTEBOOKS]))
+    entries = [SCRIPTS / f"{name}.js" for name in ("exercises", "progress", "search")]
+    bundle(empty(SITE / "live"), [*entries, *PLAYGROUND.glob("playground.js")])
     for page in PLAYGROUND.glob("*.html"):
-        copy(page, SITE / page.name)
+        write(SITE / page.name, re.sub(r"live/\w+\.\w+", rf"\g<0>{EDITION}", read(page)))
+
+
+def script(name: str) -> str:
+    """The HTML with which a page of the course loads a script and its styles."""
+    return (
+        f'<link rel="stylesheet" href="../live/{name}.css{EDITION}">\n'
+        f'<script defer src="../live/{name}.js{EDITION}"></script>'
+    )
+
+
+def lesson(path: Path) -> dict[str, object]:
+    steps = [step._asdict() for step in course.steps(path)]
+    return {"page": f"{path.stem}.html", "title": course.title(path), "steps": steps}
 
 
 def publish_python(folder: Path) -> None:
     """The worker, and all that it loads."""
-    copy(HERE / "scripts/worker.js", folder / "worker.js")
+    copy(SCRIPTS / "worker.js", folder / "worker.js")
     for name in ("pyodide", "pyodide.asm"):  # some servers do not know that .mjs is JavaScript
         copy(PYODIDE / f"{name}.mjs", folder / f"{name}.js")
-    for name in ("pyodide.asm.wasm", "python_stdlib.zip", "pyodide-lock.json"):
+    for name in ("pyodide.asm.wasm", "python_stdlib.zip"):
         copy(PYODIDE / name, folder / name)
+    # With its list of packages, a failed import would advise installing one that is not here.
+    lock = json.loads(read(PYODIDE / "pyodide-lock.json"))
+    write(folder / "pyodide-lock.json", json.dumps(lock | {"packages": {}}))
     pack(folder / "packages.zip")
     sizes = {file.name: file.stat().st_size for file in folder.iterdir() if file.suffix != ".js"}
     write(folder / "sizes.json", json.dumps(sizes))
@@ -47,7 +67,7 @@ def pack(target: Path) -> None:
         for path in (ROOT / "relpos").rglob("*.*"):
             if path.suffix != ".pyc":
                 archive.write(path, path.relative_to(ROOT))
-        archive.write(HERE / "scripts/page.py", "page.py")
+        archive.write(SCRIPTS / "page.py", "page.py")
 
 
 def bundle(folder: Path, entries: list[Path]) -> None:
@@ -59,4 +79,5 @@ def bundle(folder: Path, entries: list[Path]) -> None:
 
 
 if __name__ == "__main__":
+    fetch.npm_packages()
     build()

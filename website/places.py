@@ -32,11 +32,12 @@ def empty(folder: Path) -> Path:
     return folder
 
 
-def run(program: str | Path, *arguments: str | Path) -> None:
+def run(program: str | Path, *arguments: str | Path, quiet: bool = False) -> None:
     """Run a program in the project's folder. If it fails, it has said why, and the build ends."""
-    if status := subprocess.call([program, *arguments], cwd=ROOT):
+    output = subprocess.DEVNULL if quiet else None
+    if status := subprocess.call([program, *arguments], cwd=ROOT, stdout=output):
         sys.exit(status)
 
 
-def run_module(module: str, *arguments: str | Path) -> None:
-    run(sys.executable, "-m", module, *arguments)
+def run_module(module: str, *arguments: str | Path, quiet: bool = False) -> None:
+    run(sys.executable, "-m", module, *arguments, quiet=quiet)

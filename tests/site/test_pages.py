@@ -1,8 +1,9 @@
 """The pages, as they are read."""
 
 import json
+import re
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote, urlencode, urlsplit
 from zipfile import ZipFile
 
 import pytest
@@ -13,6 +14,20 @@ ROOT = Path(__file__).parents[2]
 SITE = ROOT / "build/site"
 NOTEBOOKS = sorted(ROOT.glob("tutorials/*.ipynb"))
 SOURCES = [*sorted(ROOT.glob("[dft]*/*.md")), *NOTEBOOKS]
+
+# Outputs that hide the end of a line, and tables whose first column cannot be scrolled to.
+CUT_OFF = """[
+    ...[...document.querySelectorAll(".cell_output pre")].filter(e => e.scrollWidth > e.clientWidth),
+    ...[...document.querySelectorAll("article table")].filter(e => e.getBoundingClientRect().left < 0),
+].map(element => element.textContent)"""
+# Pictures described by a file's name, and headings that are one or that hold raw maths.
+NOT_IN_WORDS = r"""[
+    ...[...document.images].map(image => image.alt).filter(alt => !alt.includes(" ")),
+    ...[...document.querySelectorAll("article :is(h1, h2, h3)")]
+        .map(heading => heading.cloneNode(true))
+        .map(copy => (copy.querySelectorAll(".math, .headerlink").forEach(e => e.remove()), copy.textContent))
+        .filter(words => /\^|^[a-z][\w.-]+$/.test(words) && words !== "relpos"),
+]"""
 
 
 def page_of(source):
@@ -35,6 +50,8 @@ def test_a_page_is_whole_and_fits_a_phone(tab, address, page):
     assert "$$" not in "".join(tab.locator("article p").all_inner_texts())
     assert tab.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
     assert tab.evaluate("document.documentElement.scrollWidth") <= tab.viewport_size["width"]
+    assert tab.evaluate(CUT_OFF) == []
+    assert tab.evaluate(NOT_IN_WORDS) == []
     links = tab.evaluate("[...document.links].map(link => link.href)")
     inside = {urlsplit(link.removeprefix(address)).path for link in links if "127.0.0.1" in link}
     assert [path for path in inside if not (SITE / unquote(path)).is_file()] == []
@@ -48,22 +65,65 @@ def test_maths_is_set_in_its_own_fonts(tab):
     assert "KaTeX_Math loaded" in fonts
 
 
-def test_search_finds_the_course_the_manual_and_the_method(tab):
-    tab.goto("search.html?q=softmax")
-    for place in ("tutorials/", "docs/", "relpos/loops.py"):
-        tab.locator(f"#search-results a[href^='{place}']").first.wait_for()
+@pytest.mark.parametrize("width", [1075, 1200, 1320, 1364, 1408, 1560])
+def test_a_page_fits_a_window(tab, width):
+    tab.set_viewport_size({"width": width, "height": 800})
+    tab.goto(page_of(NOTEBOOKS[3]))
+    assert tab.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_a_picture_enlarges(tab):
+    tab.goto("figures/README.html")
+    tab.locator(".enlarge").first.click()
+    assert tab.get_by_role("dialog").locator("img").bounding_box()["width"] >= 900
+    tab.keyboard.press("Escape")
+    expect(tab.get_by_role("dialog")).to_have_count(0)
+
+
+@pytest.mark.parametrize(
+    ("query", "page"),
+    [
+        ("gradient of a^K", page_of(NOTEBOOKS[3])),
+        ("backprop", page_of(NOTEBOOKS[3])),
+        ("class plan", "tutorials/teaching.html"),
+        ("rope", page_of(NOTEBOOKS[6])),
+        ("playground", "playground.html"),
+    ],
+)
+def test_search_ranks_the_right_page_among_the_first_three(tab, query, page):
+    tab.goto(f"search.html?{urlencode({'q': query})}")
+    results = tab.locator("#search-results a").all()
+    assert page in [urlsplit(link.get_attribute("href")).path for link in results[:3]]
+
+
+def test_markup_in_a_search_stays_text(tab):
+    tab.goto("search.html?q=<b>softmax</b>")
+    assert "<b>softmax</b>" in tab.inner_text("#search-results")
 
 
 @pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda path: path.stem)
-def test_each_exercise_has_its_solution_behind_a_click(tab, notebook):
+def test_a_lesson_speaks_to_a_reader_without_jupyter(tab, notebook):
     tab.goto(page_of(notebook))
-    solutions = tab.locator("details", has_text="Show the solution").all()
-    assert len(solutions) == len(cells(notebook, "exercise"))
-    answers = (notebook.parent / "solutions" / f"{notebook.stem}.py").read_text("utf-8")
-    for solution in solutions:
-        assert not solution.locator("pre").is_visible()
-        solution.locator("summary").click()
-        assert solution.locator("pre").inner_text().strip().splitlines()[-1] in answers
+    prose = " ".join(tab.locator("article :is(p, li)").all_text_contents())
+    assert re.findall(r"Shift\+Enter|Run menu|Run All|Ctrl\+B|[Mm]ove the slider", prose) == []
+    answers = [cell for cell in cells(notebook, "answer") if cell["cell_type"] == "code"]
+    assert tab.locator(".tag_answer").count() == len(answers)
+    assert tab.locator(".tag_answer:visible").count() == 0
+
+
+@pytest.mark.parametrize("page", ["index.html", "tutorials/README.html", "figures/README.html"])
+def test_the_ways_in_assume_no_clone(tab, page):
+    tab.goto(page)
+    assert (
+        re.findall(r"\bclone\b|make (?:demo|tutorials|figures|site)", tab.inner_text("article"))
+        == []
+    )
+
+
+@pytest.mark.parametrize("page", ["index.html", page_of(NOTEBOOKS[4]), page_of(NOTEBOOKS[6])])
+def test_the_playground_is_linked(tab, page):
+    tab.goto(page)
+    assert tab.locator("article a[href$='playground.html']").count() > 0
 
 
 def responds(explorer):
@@ -90,15 +150,34 @@ def test_explorers_are_live_and_sliders_show_a_picture(tab, notebook):
         responds(frame.content_frame)
 
 
-def test_the_downloads_are_the_notebooks_and_the_package(tab):
+def download(tab, words):
+    with tab.expect_download() as started:
+        tab.locator("article").get_by_role("link", name=words, exact=True).first.click()
+    return started.value
+
+
+def test_the_source_holds_all_that_its_notebooks_link_to(tab, tmp_path):
     tab.goto("download.html")
-    for words, member in [
-        ("the notebooks", NOTEBOOKS[0]),
-        ("relpos itself", ROOT / "relpos/loops.py"),
-    ]:
-        with tab.expect_download() as started:
-            tab.locator("article").get_by_role("link", name=words, exact=True).click()
-        with ZipFile(started.value.path()) as archive:
-            (name,) = (name for name in archive.namelist() if name.endswith(member.name))
-            assert archive.read(name) == member.read_bytes()
-    assert f"%pip install {started.value.suggested_filename}" in tab.inner_text("article")
+    with ZipFile(download(tab, "the source").path()) as archive:
+        archive.extractall(tmp_path)
+    folder = tmp_path / "relpos/tutorials"
+    texts = [(folder / notebook.name).read_text("utf-8") for notebook in NOTEBOOKS]
+    targets = re.findall(r"\]\(([\w./-]+\.\w+)[#)]", "".join(texts))
+    assert targets
+    assert [target for target in targets if not (folder / target).exists()] == []
+
+
+def test_the_wheel_is_the_package(tab):
+    tab.goto("download.html")
+    wheel = download(tab, "the wheel")
+    with ZipFile(wheel.path()) as archive:
+        assert archive.read("relpos/loops.py") == (ROOT / "relpos/loops.py").read_bytes()
+    assert f'%pip install "{wheel.suggested_filename}' in tab.inner_text("article")
+
+
+def test_the_figures_come_as_pdf(tab):
+    tab.goto("figures/README.html")
+    one = download(tab, "Download as PDF")
+    with ZipFile(download(tab, "all the figures as PDF").path()) as archive:
+        assert archive.read(f"relpos-figures/{one.suggested_filename}").startswith(b"%PDF")
+        assert len(archive.namelist()) == tab.get_by_text("Download as PDF").count()

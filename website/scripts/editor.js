@@ -9,6 +9,13 @@ import "./editor.css";
 /** To be shown near an editor, since Tab does not leave it. */
 export const KEYS = "Tab indents. To leave the editor, press Esc and then Tab.";
 
+// Someone who is only tabbing through the page is not caught: Tab indents after a key or a click.
+const TAB_PASSES_THROUGH = {
+  focus: (_, view) => view.setTabFocusMode(Infinity),
+  click: (_, view) => view.setTabFocusMode(false),
+  input: (_, view) => view.setTabFocusMode(false),
+};
+
 /**
  * Put an editor in `parent`. Its `code` can be read and set, and setting it can be undone.
  * `onRun` is called on Shift+Enter or Ctrl+Enter.
@@ -31,6 +38,7 @@ export function createEditor(parent, { label, code, onChange, onRun }) {
       indentUnit.of("    "),
       indentOnInput(),
       keymap.of([...runKeys, indentWithTab, ...defaultKeymap, ...historyKeymap]),
+      EditorView.domEventObservers(TAB_PASSES_THROUGH),
       EditorView.lineWrapping,
       EditorView.contentAttributes.of({ "aria-label": label, "aria-description": KEYS }),
       EditorView.updateListener.of((update) => {

@@ -1,6 +1,7 @@
 // Call Python from a page. It runs in a worker, so the page stays responsive and can stop it.
 
-const WORKER = new URL("../python/worker.js", document.currentScript.src);
+const BUNDLE = new URL(document.currentScript.src); // its query names the site's edition
+const WORKER = new URL(`../python/worker.js${BUNDLE.search}`, BUNDLE);
 
 /** A call that Stop or its time limit ended. */
 export class Stopped extends Error {}
@@ -60,7 +61,8 @@ export class Python {
   async call(name, keywords = {}, { seconds, onMessage, onPrint } = {}) {
     await this.start();
     if (this.#waiting) throw new Error("Python is still busy. Wait, or press Stop.");
-    const timer = seconds && setTimeout(() => this.stop(`Stopped after ${seconds} seconds.`), 1000 * seconds);
+    const timeUp = () => this.stop(`Stopped after ${seconds} seconds.`);
+    const timer = seconds && setTimeout(timeUp, 1000 * seconds);
     try {
       return await this.#ask({ name, json: JSON.stringify(keywords) }, onMessage, onPrint);
     } finally {

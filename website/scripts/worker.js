@@ -1,6 +1,4 @@
 // Python's own thread. python.js starts it with a module's source, then asks it to call functions.
-import createPyodideModule from "./pyodide.asm.js";
-import { loadPyodide } from "./pyodide.js";
 
 const MOST_PRINTED = 20_000; // characters in a call, so that a loop cannot flood the page
 const TYPES = { wasm: "application/wasm" }; // browsers insist on it, and old servers lack it
@@ -22,7 +20,11 @@ onmessage = async ({ data }) => {
 };
 
 async function start(source) {
-  const files = await downloadAll();
+  const [files, { loadPyodide }, { default: createPyodideModule }] = await Promise.all([
+    downloadAll(),
+    import(`./pyodide.js${location.search}`),
+    import(`./pyodide.asm.js${location.search}`),
+  ]);
   if (!WebAssembly.validate(await files["pyodide.asm.wasm"].arrayBuffer())) {
     throw new Error("This browser's WebAssembly is too old for it. Try a newer browser.");
   }
@@ -33,7 +35,8 @@ async function start(source) {
   pyodide.setStdout(printer());
   pyodide.setStderr(printer());
   const packages = await files["packages.zip"].arrayBuffer();
-  pyodide.unpackArchive(packages, "zip", { extractDir: pyodide.pyimport("site").getsitepackages().get(0) });
+  const [extractDir] = pyodide.pyimport("site").getsitepackages();
+  pyodide.unpackArchive(packages, "zip", { extractDir });
   pyodide.registerJsModule("worker", { post: (message) => postMessage({ message }) });
   page = pyodide.pyimport("page");
   page.load(source);
