@@ -84,8 +84,8 @@ class Cache:
     scores: Array
     weights: Array
     saved: Any = field(default=None, repr=False)  # the method's own cache, for its backward pass
-    # For the explorer: what a model's scheme calls its terms: "content", "position", "bias", "note"
-    terms: Mapping[str, str] | None = field(default=None, repr=False)
+    # For the explorer: see "Other schemes" in docs/pictures.md
+    terms: Mapping[str, Any] | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)
