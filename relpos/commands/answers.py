@@ -1,16 +1,21 @@
 """Run a notebook, and take the verdict on each exercise where the student took it."""
 
 import re
+import sys
 from collections.abc import Iterable
-from pathlib import Path
+from pathlib import Path, PurePath
+
+import psutil
 
 from .. import course
 from ..course import CHECKS, check
 from ..course.feedback import Feedback
 from ..diagnosis.run_function import Function
 from .notebook import Cell, Shell, read_cells
+from .submissions import copy
 from .worker import Stopped, Worker, describe
 
+MOST_MEMORY = 4 * 2**30  # bytes for one notebook
 WORST_TO_BEST = ["not written", "wrong", "uses relpos", "correct"]
 TRAINS = r"\b(nn\.train|compare_schemes)\("
 Verdict = tuple[str, Feedback]  # on the exercise of that name
@@ -19,6 +24,16 @@ Verdict = tuple[str, Feedback]  # on the exercise of that name
 def best(verdicts: Iterable[Verdict]) -> dict[str, Feedback]:
     """Each exercise's best verdict, or the last of several that are as good."""
     return dict(sorted(verdicts, key=lambda verdict: WORST_TO_BEST.index(verdict[1].mark)))
+
+
+def mark_copy(submission: Path, name: PurePath, worker: Worker) -> None:
+    """A job: take the verdicts of one file, in a scratch copy of its submission."""
+    copy(submission, worker.scratch, needed=name)
+    # `python -m relpos` opens the marker's folder to imports, and the solutions may be there.
+    sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != Path.cwd()]
+    if sys.platform == "linux":
+        psutil.Process().rlimit(psutil.RLIMIT_DATA, (MOST_MEMORY, MOST_MEMORY))
+    take_verdicts(worker.scratch / name, worker)
 
 
 def take_verdicts(path: Path, worker: Worker) -> None:

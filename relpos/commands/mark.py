@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import sys
 from collections import Counter
 from functools import partial
 from itertools import chain
@@ -17,10 +16,9 @@ from tqdm import tqdm
 
 from ..course import CHECKS
 from ..files import PREVIOUS, check_output, writing
-from .submissions import copy, expand, files_of, lying_in
-from .worker import Worker, check_setup, run_apart
+from .submissions import expand, files_of, lying_in
+from .worker import check_setup, run_apart
 
-MOST_MEMORY = 4 * 2**30  # bytes for one notebook
 MOST_FAILURES = 10  # of a notebook's cells, in its notes
 Row = dict[str, str]
 
@@ -79,9 +77,9 @@ def _rows(submission: Path, timeout: float) -> list[Row]:
 
 def _mark(submission: Path, name: PurePath, timeout: float) -> Row:
     """The marks and the notes of one file: none, if it holds no exercise."""
-    from .answers import best
+    from .answers import best, mark_copy
 
-    verdicts, failures = run_apart(partial(_job, submission.absolute(), name), timeout)
+    verdicts, failures = run_apart(partial(mark_copy, submission.absolute(), name), timeout)
     row: Row = {}
     notes = []
     for exercise, feedback in best(verdicts).items():
@@ -91,19 +89,6 @@ def _mark(submission: Path, name: PurePath, timeout: float) -> Row:
     if row or failures:
         row["notes"] = "; ".join(shorten(note, 500) for note in notes + failures[:MOST_FAILURES])
     return row
-
-
-def _job(submission: Path, name: PurePath, worker: Worker) -> None:
-    # `python -m relpos` opens the marker's folder to imports, and the solutions may be there.
-    sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != Path.cwd()]
-    from .answers import take_verdicts
-
-    copy(submission, worker.scratch, needed=name)
-    if sys.platform == "linux":
-        import resource
-
-        resource.setrlimit(resource.RLIMIT_DATA, (MOST_MEMORY, MOST_MEMORY))
-    take_verdicts(worker.scratch / name, worker)
 
 
 def _as_text(cell: str) -> str:
