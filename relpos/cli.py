@@ -1,6 +1,8 @@
 """The command line: its flags, and one line on stderr for whatever goes wrong."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -19,6 +21,7 @@ from . import __version__
 def main(argv: Sequence[str] | None = None) -> int:
     """Return 0, or 1 for a failed check, 2 for bad input, 130 after Ctrl-C."""
     argv = sys.argv[1:] if argv is None else argv
+    atexit.register(gc.freeze)  # or Python spends 0.3 s on freeing matplotlib's objects as it ends
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace", line_buffering=True)
     out, errors = redirect_stdout(_Plain(sys.stdout)), redirect_stderr(_Plain(sys.stderr))

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import cache
 from pathlib import Path
 
 MAX_BYTES = 20_000_000
@@ -34,6 +35,7 @@ def read_text(path: str | Path, encoding: str | None = None) -> str:
     return unicodedata.normalize("NFC", re.sub("\r+\n|\r", "\n", text))
 
 
+@cache
 def standard_library_english() -> str:
     """The prose of Python's own help topics, which differs between releases.
 

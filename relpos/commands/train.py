@@ -5,11 +5,13 @@ import math
 import platform
 import sys
 from dataclasses import asdict
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from threadpoolctl import threadpool_limits
 
 from .. import __version__, nn
 from ..files import check_output, write_json, writing
@@ -74,7 +76,9 @@ def _lengths(model: CharacterModel) -> list[int]:
 
 
 def _metrics(model: CharacterModel, seed: int, text: str) -> dict[str, Any]:
-    found = {str(n): model.evaluate(*model.exam(n)) for n in _lengths(model)}
+    exams = {str(n): model.exam(n) for n in _lengths(model)}
+    with threadpool_limits(1, "blas"), ThreadPool(len(exams)) as pool:  # a core for each length
+        found = dict(zip(exams, pool.starmap(model.evaluate, exams.values()), strict=True))
     config = asdict(model.config)
     config["hidden"] = config.pop("feed_forward")  # its name in this format
     return {
