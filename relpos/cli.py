@@ -65,15 +65,6 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: {message} (see --help)\n")
 
 
-def _at_least(least: int) -> Callable[[str], int]:
-    def integer(text: str) -> int:
-        if int(text) < least:
-            raise argparse.ArgumentTypeError(f"must be at least {least}, got {text}")
-        return int(text)
-
-    return integer
-
-
 def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
     parser = _Parser(prog="relpos", description="Shaw et al.'s relative position attention.")
     parser.add_argument("--version", action="version", version=f"relpos {__version__}")
@@ -107,13 +98,7 @@ def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
     flag = command("inspect", "describe and draw a checkpoint's tables", "out/inspect")
     flag("source", metavar="SOURCE", help="a file, a model folder or a Hugging Face name")
     flag("--text", help="draw the attention on this text (models from `relpos train` only)")
-    flag(
-        "--max-distance",
-        type=_at_least(0),
-        nargs=2,
-        metavar=("LEFT", "RIGHT"),
-        help="if no config gives it",
-    )
+    flag("--max-distance", type=int, nargs=2, metavar=("LEFT", "RIGHT"), help="if no config has it")
     flag = partial(flag, default=argparse.SUPPRESS)
     flag("--a-k", metavar="PATTERN", help="the names of the key-side tables, such as '*.rel_k'")
     flag("--a-v", metavar="PATTERN", help="the names of the value-side tables")
@@ -145,11 +130,11 @@ def _train_flags(flag: Callable[..., Any]) -> None:
     from .nn.tasks import TASKS
 
     flag("text_file", nargs="?", metavar="TEXT_FILE", help="default: Python's own help topics")
-    flag("--seed", type=_at_least(0), default=0, metavar="N", help="default: 0")
+    flag("--seed", type=int, default=0, metavar="N", help="default: 0")
     flag("--task", choices=TASKS, default="fill", help="default: fill")
-    flag("--steps", type=_at_least(1), metavar="N", help="default: the task's own")
+    flag("--steps", type=int, metavar="N", help="default: the task's own")
     k = Config.max_distance
-    flag("--max-distance", type=_at_least(0), default=k, metavar="K", help=f"default: {k}")
+    flag("--max-distance", type=int, default=k, metavar="K", help=f"default: {k}")
     flag("--positions", choices=SCHEMES, default="shaw", help="default: shaw")
     flag("--reach", type=int, metavar="N", help="t5's buckets widen up to here; default: 8")
     for size, (least, most) in LIMITS.items():

@@ -88,7 +88,7 @@ def write_json(path: str | Path, content: object) -> None:
         draft.write_text(text + "\n", encoding="utf-8")
 
 
-def writable_folder(path: str | Path, *names: str) -> Path:
+def writable_folder(path: str | Path) -> Path:
     """Make the folder, and find out now, before any long work, whether files can go in it."""
     probe = Path(os.path.realpath(path), f".{os.getpid()}.probe")
     try:
@@ -99,8 +99,6 @@ def writable_folder(path: str | Path, *names: str) -> Path:
         raise OSError(f"cannot write in {path}: it is a file, not a folder") from None
     except OSError as error:
         raise OSError(f"cannot write in {path}: {error.strerror}") from None
-    for name in names:
-        _target(Path(path, name))
     return Path(path)
 
 

@@ -15,28 +15,22 @@ NO_PICKLES = "relpos never unpickles; convert it to safetensors"
 INDEX = re.compile(r"\.safetensors\.index(\.\w+)?\.json$")  # it may name a variant, such as fp16
 PATIENCE = 10  # seconds to wait for the hub to answer
 Wanted = Callable[[str], object]  # true for the names of the tensors to read
+Fetch = Callable[[str], Path]  # from a file's name to its place on disk, after any download
 Config = dict[str, Any]
-
-
-class Folder(NamedTuple):
-    """Files that may be on disk, or still to be downloaded."""
-
-    names: list[str]
-    get: Callable[[str], Path]
 
 
 class Checkpoint(NamedTuple):
     files: list[Path]  # those that may hold wanted tensors
     config: Callable[[], Config]  # reads config.json, if there is one
     indexed: list[str]  # the name of every tensor, if the model is sharded
-    beside: Callable[[str], Path]  # fetches another file from the weights' folder
+    beside: Fetch  # for the other files in the weights' folder
 
 
 def locate(source: str | Path, wanted: Wanted) -> Checkpoint:
     """`source` is a file, a folder, or ``owner/name`` with or without a path after it."""
     path, parts = Path(source).expanduser(), str(source).split("/")
     if path.exists():
-        return _choose(source, *_on_disk(path), wanted)
+        return _on_disk(source, path.absolute(), wanted)
 
     repository, inside = "/".join(parts[:2]), "/".join(parts[2:]).strip("/")
     on_hub = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", repository) and not Path(parts[0]).exists()
@@ -45,14 +39,12 @@ def locate(source: str | Path, wanted: Wanted) -> Checkpoint:
     return _on_hub(source, repository, inside, wanted)
 
 
-def _on_disk(path: Path) -> tuple[Folder, str]:
-    """The model's folder, and where `path` is inside it."""
-    path = path.absolute()
+def _on_disk(source: str | Path, path: Path, wanted: Wanted) -> Checkpoint:
     folder = path if path.is_dir() else path.parent
     root = folder.parent if folder.name == "onnx" else folder
     files = [*folder.iterdir(), *root.glob("config.json")]
     names = sorted({file.relative_to(root).as_posix() for file in files})
-    return Folder(names, root.joinpath), path.relative_to(root).as_posix()
+    return _choose(source, names, root.joinpath, path.relative_to(root).as_posix(), wanted)
 
 
 def _on_hub(source: str, repository: str, inside: str, wanted: Wanted) -> Checkpoint:
@@ -71,14 +63,15 @@ def _on_hub(source: str, repository: str, inside: str, wanted: Wanted) -> Checkp
         with suppress(OSError):  # an earlier download may have all that is needed
             root = Path(hub.snapshot_download(repository, allow_patterns=[], local_files_only=True))
             names = [file.relative_to(root).as_posix() for file in root.rglob("*.*")]
-            return _choose(source, Folder(names, root.joinpath), inside, wanted)
+            return _choose(source, names, root.joinpath, inside, wanted)
         raise OSError(f"could not open {repository} on Hugging Face: {error}") from None
-    return _choose(source, Folder(names, download), inside, wanted)
+    return _choose(source, names, download, inside, wanted)
 
 
-def _choose(source: str | Path, folder: Folder, inside: str, wanted: Wanted) -> Checkpoint:
-    """Pick the weights in `folder`. `inside` names a file or a subfolder, or is empty."""
-    names, get = folder.names, folder.get
+def _choose(
+    source: str | Path, names: list[str], get: Fetch, inside: str, wanted: Wanted
+) -> Checkpoint:
+    """Pick the weights among `names`. `inside` names a file or a subfolder, or is empty."""
     if inside in names:
         chosen = inside
     elif inside.endswith(WEIGHTS):

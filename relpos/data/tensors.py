@@ -2,7 +2,6 @@
 
 import re
 import zipfile
-from collections.abc import Callable
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 
 from ..arguments import Array
 from ..extras import require
-from .sources import NO_PICKLES, Checkpoint, Wanted
+from .sources import NO_PICKLES, Checkpoint, Fetch, Wanted
 
 Tensors = dict[str, Array]
 Shapes = dict[str, tuple[int, ...] | None]  # None for a tensor that was not opened
@@ -63,11 +62,11 @@ def read_tensors(checkpoint: Checkpoint, wanted: Wanted) -> tuple[Tensors, Shape
 
 def _check_type(name: str, dtype: str) -> None:
     """Integers and 8-bit floats need a scale, which each tool stores in its own way."""
-    if dtype in FLOATS:
-        return
-    if re.match(r"u?int|float[468]_|[IU]\d|F[468]($|_)", dtype):
-        raise ValueError(f"{name} is quantised ({dtype}); use the model's float weights")
-    raise ValueError(f"{name} has dtype {dtype}; save it as float32")
+    if dtype not in FLOATS:
+        raise ValueError(
+            f"{name} has dtype {dtype}; save it as float32, or if it is quantised, "
+            "use the model's float weights"
+        )
 
 
 def _zip_members(path: Path) -> list[str]:
@@ -104,7 +103,7 @@ def _read_npz(path: Path, wanted: Wanted) -> tuple[Tensors, Shapes]:
         raise ValueError(f"{path} is damaged: {error!r}") from None
 
 
-def _read_onnx(path: Path, wanted: Wanted, beside: Callable[[str], Path]) -> tuple[Tensors, Shapes]:
+def _read_onnx(path: Path, wanted: Wanted, beside: Fetch) -> tuple[Tensors, Shapes]:
     onnx = require("onnx", "checkpoints")
     decode_error = require("google.protobuf.message", "checkpoints").DecodeError
     damaged = f"{path} is cut short, or is not a whole ONNX model"
@@ -130,7 +129,7 @@ def _read_onnx(path: Path, wanted: Wanted, beside: Callable[[str], Path]) -> tup
     return tensors, {tensor.name: tuple(tensor.dims) for tensor in stored}
 
 
-def _external_bytes(path: Path, tensor: Any, beside: Callable[[str], Path]) -> bytes:
+def _external_bytes(path: Path, tensor: Any, beside: Fetch) -> bytes:
     """onnx's own loader refuses links, and every file in the Hugging Face cache is one."""
     entry = {item.key: item.value for item in tensor.external_data}
     location = entry.get("location", "")

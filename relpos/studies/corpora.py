@@ -19,35 +19,8 @@ ADDRESSES = {
     "ud_english_ewt": "https://raw.githubusercontent.com/UniversalDependencies/"
     "UD_English-EWT/r2.16/",
 }
-SHA256 = {
-    "multi30k/test_2016_flickr.lc.norm.tok.de": (
-        "c6a33d39d48f9f510de147651316cd9d918e09ad0219df734a2f16b6baccacc4"
-    ),
-    "multi30k/test_2016_flickr.lc.norm.tok.en": (
-        "5b7f32627cf99eced828311b955dae9800bb52bc8b91cf8b6526829e605b29d2"
-    ),
-    "multi30k/train.lc.norm.tok.de": (
-        "cb5a23529b65ec2061f1dc446192a9c37382b63cc75f81a0be59d34894b3a505"
-    ),
-    "multi30k/train.lc.norm.tok.en": (
-        "08925f8e0572bcd5a006702fc5fe20e2d77c6917d4eebd576fc20de6693c2119"
-    ),
-    "multi30k/val.lc.norm.tok.de": (
-        "97232bd273eceb7207f689527386a97e4be2616b18ada47576bdaf96c8ae1f00"
-    ),
-    "multi30k/val.lc.norm.tok.en": (
-        "46573ce391ae227f1c72f873392436a20ef18e0a6d518098cfbd70b77c8572ec"
-    ),
-    "ud_english_ewt/en_ewt-ud-dev.conllu": (
-        "531a54ff90d6ab12201c5a50c3e78e6ddac4de69abc4bce5d275d3cd29efe2b6"
-    ),
-    "ud_english_ewt/en_ewt-ud-test.conllu": (
-        "e266e515a0a7547657ed3d90d9ba46487d6bd251f27ad4269d4e8a427c8555cd"
-    ),
-    "ud_english_ewt/en_ewt-ud-train.conllu": (
-        "3fb78e2b55482c8ee00caa653af436c88c9e5bc9a73ce26e4ae3ddc79d2b7e7b"
-    ),
-}
+REGISTRY = Path(__file__).with_suffix(".txt")  # each file's name and hash, as pooch lists them
+SHA256 = dict(line.split() for line in REGISTRY.read_text(encoding="utf-8").splitlines())
 
 
 def fetch(name: str) -> Path:

@@ -103,8 +103,9 @@ def test_the_seed_decides_the_result_and_the_encoding_does_not(
         (["text.txt", "--out", "short.txt"], "it is a file"),
         (["text.txt", "--out", "short.txt/inside"], "cannot write in"),
         (["explore.html", "--out", "."], "it is one of the inputs"),
-        (["--steps", 0], "at least 1"),
-        (["--seed", -1], "at least 0"),
+        (["--steps", 0], "steps must be at least 1"),
+        (["--seed", -1], "seed must be at least 0"),
+        (["--max-distance", -1], "at least 0"),
         (["--max-distance", 10**9], "at most"),
         (["--positions", "t5", "--reach", 1], "at least 2"),
         (["--layers", 9], "layers must be at most 8"),
@@ -117,7 +118,7 @@ def test_the_seed_decides_the_result_and_the_encoding_does_not(
 )
 def test_refusals_come_before_training(refusal, monkeypatch, text_file, arguments, message):
     monkeypatch.chdir(text_file.parent)
-    monkeypatch.setattr(nn, "train", lambda *_, **__: pytest.fail("it trained"))
+    monkeypatch.setattr(nn.character_training, "learn", lambda *_: pytest.fail("it trained"))
     text_file.with_name("short.txt").write_text("a few words")
     text_file.with_name("explore.html").write_text(TEXT, encoding="utf-8")
     assert message in refusal("train", *arguments)
