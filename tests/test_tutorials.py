@@ -3,6 +3,8 @@
 import ast
 import re
 import runpy
+import subprocess
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -15,7 +17,29 @@ from relpos.course import CHECKS
 TUTORIALS = Path(__file__).parents[1] / "tutorials"
 PATHS = sorted(TUTORIALS.glob("*.ipynb"))
 CORE = PATHS[:7]
+GALLERY = TUTORIALS.parent / "figures" / "README.md"
 each_notebook = pytest.mark.parametrize("path", PATHS, ids=lambda path: path.stem)
+TRAINS = re.compile(r"(?<!def )\b(train|compare_schemes)\(")
+TRAIN_ONCE = """
+import re
+import relpos.nn, relpos.studies
+
+def once(function):
+    function, results = getattr(function, "original", function), {}
+
+    def remembered(*args, **options):
+        call = re.sub("0x[0-9a-fA-F]+", "", repr([args, options]))  # a rerun moves a function
+        if call not in results:
+            results[call] = function(*args, **options)
+        return results[call]
+
+    remembered.original = function
+    return remembered
+
+relpos.nn.train = once(relpos.nn.train)
+relpos.studies.compare_schemes = once(relpos.studies.compare_schemes)
+del re, relpos, once
+"""
 
 
 @pytest.fixture(scope="module")
@@ -42,9 +66,23 @@ def public_models():
         pytest.skip(f"a model cannot be had: {error}")
 
 
+def all_cells(path):
+    return nbformat.read(path, as_version=4).cells
+
+
+def tags(cell):
+    return set(cell.metadata.get("tags", []))
+
+
 def code_cells(path, tag=None):
-    cells = [cell for cell in nbformat.read(path, as_version=4).cells if cell.cell_type == "code"]
-    return [cell for cell in cells if tag is None or tag in cell.metadata.get("tags", [])]
+    cells = [cell for cell in all_cells(path) if cell.cell_type == "code"]
+    return [cell for cell in cells if tag is None or tag in tags(cell)]
+
+
+def solutions_pass(path):
+    """The sources of cells that define a notebook's solutions, and check them."""
+    solutions = (TUTORIALS / "solutions" / f"{path.stem}.py").read_text(encoding="utf-8")
+    return [solutions, *(f"assert check({name}), check({name})" for name in exercise_names(path))]
 
 
 def exercise_names(path):
@@ -60,18 +98,79 @@ def exercise_names(path):
         for path in PATHS
     ],
 )
-def test_it_runs_and_only_the_solutions_pass(path, execute, request):
+def test_it_runs_twice_and_only_the_solutions_pass(path, execute, request):
+    """The second time, the cells that train come last, so the others meet their old results."""
     if request.node.get_closest_marker("peers"):
         request.getfixturevalue("public_models")
-    notebook, names = nbformat.read(path, as_version=4), exercise_names(path)
+    names, once = exercise_names(path), [cell.source for cell in code_cells(path)]
+    again = sorted(once, key=lambda source: bool(TRAINS.search(source)))
+    unwritten = [f"assert not check({name})" for name in names]
+    sources = [TRAIN_ONCE, *once, *again, *unwritten, *solutions_pass(path)]
     assert len(names) >= 2
-    sources = [
-        *(f"assert not check({name})" for name in names),
-        (TUTORIALS / "solutions" / f"{path.stem}.py").read_text(encoding="utf-8"),
-        *(f"assert check({name}), check({name})" for name in names),
-    ]
-    notebook.cells += [nbformat.v4.new_code_cell(source) for source in sources]
-    execute(notebook)
+    execute(nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, sources))))
+
+
+def test_the_exercises_need_no_slow_cell_and_no_library_but_numpy():
+    """This is how the site's Python runs them."""
+    absent = ["matplotlib", "ipywidgets", "tqdm", "pydoc_data", "joblib", "chardet", "onnx"]
+    program = ["import sys", f"sys.modules.update(dict.fromkeys({absent}))"]
+    for path in PATHS:
+        quick = [cell.source for cell in code_cells(path) if not tags(cell) & {"slow", "draws"}]
+        lesson = "\n".join([*quick, *solutions_pass(path)])
+        program.append(f"exec(compile({lesson!r}, {path.name!r}, 'exec'), {{}})")
+    script = "\n".join(program).encode()
+    subprocess.run([sys.executable, "-"], input=script, stdout=subprocess.DEVNULL, check=True)
+
+
+@each_notebook
+def test_only_a_slow_cell_trains_or_needs_a_slow_one(path):
+    """`relpos mark` skips them."""
+    set_when_slow = {name for cell in code_cells(path, "slow") for name in names_in(cell.source)[0]}
+    for cell in [cell for cell in code_cells(path) if "slow" not in tags(cell)]:
+        assert not TRAINS.search(cell.source)
+        assert not names_in(cell.source)[1] & set_when_slow
+
+
+@pytest.fixture(scope="module")
+def lesson_5():
+    variables = {}
+    for cell in code_cells(PATHS[4]):
+        if not tags(cell):
+            exec(cell.source, variables)
+    return variables
+
+
+@pytest.mark.parametrize(
+    ("puzzle", "without", "words"),
+    [
+        (lambda n, rng: ("a" * n, "a" * n), "a^K", 'must be "a_k" or "a_v"'),
+        (lambda n, rng: ("A" * n, "a" * n), None, r"lacks \['A'\]"),
+        (lambda n, rng: ("a" * n, "?" * n), None, r"lacks \['\?'\]"),
+        (lambda n, rng: (" " * n, "a" * n), None, r"lacks \[' '\]"),
+        (lambda n, rng: ("a" * n, "a"), None, "need 16 characters"),
+        (lambda n, rng: ("a" * n, " " * n), None, "all spaces"),
+        (lambda n, rng: ("a" * n, ["a"] * n), None, "two strings"),
+    ],
+)
+def test_lesson_5_refuses_what_it_would_score_wrongly(lesson_5, puzzle, without, words):
+    with pytest.raises((TypeError, ValueError), match=words):
+        lesson_5["train"](puzzle, without)
+
+
+def test_lesson_5_scores_every_answer_of_a_puzzle_with_other_letters(lesson_5):
+    def coin_flips(n, rng):
+        return "x" * n, "".join(rng.choice(list("a9"), n))
+
+    model = lesson_5["train"](coin_flips, steps=10)[-1]
+    assert 0.4 < lesson_5["accuracy"](model, coin_flips) < 0.6
+
+
+def test_the_puzzle_of_lesson_5_goes_unchanged_into_lesson_7():
+    (fifth,), (seventh,) = (
+        [cell.source for cell in code_cells(path) if cell.source.startswith("def my_puzzle")]
+        for path in (PATHS[4], PATHS[6])
+    )
+    assert fifth.startswith(seventh)
 
 
 @pytest.mark.notebooks
@@ -153,7 +252,7 @@ def test_a_cell_that_asserts_also_shows_something(path):
 
 @each_notebook
 def test_it_links_to_the_contents_and_the_paper_and_holds_its_pictures(path):
-    cells = nbformat.read(path, as_version=4).cells
+    cells = all_cells(path)
     assert "(README.md)" in cells[0].source
     assert "arxiv.org/abs/1803.02155" in cells[0].source
     assert f"({path.name})" in (TUTORIALS / "README.md").read_text(encoding="utf-8")
@@ -163,24 +262,51 @@ def test_it_links_to_the_contents_and_the_paper_and_holds_its_pictures(path):
 
 
 @each_notebook
-def test_its_top_says_which_path_it_is_on_and_how_to_run_it(path):
-    cells = nbformat.read(path, as_version=4).cells
+def test_its_top_says_which_path_it_is_on_and_its_end_what_is_next(path):
+    cells = all_cells(path)
     assert cells[0].source.startswith(f"# {PATHS.index(path) + 1}. ")
     assert cells[0].source.splitlines()[2].endswith("Core path" if path in CORE else "Elective")
-    assert "Run All Above" in cells[0].source
-    assert not any(re.search("Run the next cell(?!, after those)", cell.source) for cell in cells)
     for following in PATHS[PATHS.index(path) + 1 :][:1]:
         assert f"({following.name})" in cells[-1].source or path == CORE[-1]
 
 
 @each_notebook
+def test_what_is_true_only_in_jupyter_is_tagged_and_said_once(path):
+    jupyter = r"Shift\+Enter|Ctrl\+|Run menu|slider|semicolon|[Rr]un (the|both|these) .*cell|%pip"
+    for cell in all_cells(path):
+        if cell.cell_type == "markdown" and re.search(jupyter, cell.source):
+            assert "jupyter-only" in tags(cell), cell.source
+    assert sum(cell.source.count("Run All Above") for cell in all_cells(path)) == 1
+
+
+@each_notebook
+def test_what_follows_a_prediction_is_tagged_as_its_answer(path):
+    cells = all_cells(path)
+    for at in [at for at, cell in enumerate(cells) if "Predict" in cell.source]:
+        claims = (
+            cell for cell in cells[at + 1 :] if "slow" in tags(cell) or "assert" in cell.source
+        )
+        assert "answer" in tags(next(claims))
+
+
+@each_notebook
+def test_a_picture_has_words(path):
+    for cell in code_cells(path):
+        has_picture = any("image/png" in output.get("data", {}) for output in cell.outputs)
+        assert has_picture == ("alt" in cell.metadata), cell.source
+        assert "draws" in tags(cell) or not has_picture
+
+
+@pytest.mark.parametrize("path", [*PATHS, GALLERY], ids=lambda path: path.stem)
 def test_a_link_names_a_file_and_lands_in_jupyter_as_on_github(path):
-    text = "\n".join(cell.source for cell in nbformat.read(path, as_version=4).cells)
+    """JupyterLab keeps a heading's capitals in its anchor, and GitHub does not."""
+    text = path.read_text(encoding="utf-8")
     for file, anchor in re.findall(r"\]\(([\w./-]+)(?:#([^)]+))?\)", text):
-        page = (TUTORIALS / file).read_text(encoding="utf-8")
+        assert (path.parent / file).is_file()
         if anchor:
+            headings = re.findall("(?m)^#+ (.*)", (path.parent / file).read_text(encoding="utf-8"))
             assert anchor.islower()
-            assert re.search(f"^#+ {anchor}$", page, re.MULTILINE), (file, anchor)
+            assert anchor in [heading.replace(" ", "-") for heading in headings], file
 
 
 @each_notebook
