@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path, PurePath
 
 import psutil
@@ -31,7 +32,7 @@ def mark_copy(submission: Path, name: PurePath, worker: Worker) -> None:
     copy(submission, worker.scratch, needed=name)
     # `python -m relpos` opens the marker's folder to imports, and the solutions may be there.
     sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != Path.cwd()]
-    if sys.platform == "linux":
+    with suppress(AttributeError, psutil.Error):  # only Linux has it, and it may be lower already
         psutil.Process().rlimit(psutil.RLIMIT_DATA, (MOST_MEMORY, MOST_MEMORY))
     take_verdicts(worker.scratch / name, worker)
 
@@ -94,9 +95,12 @@ class _Marker:
         if error and (exercises or not isinstance(error, NameError)):
             self.worker.send("note", f"{cell.name} {describe(error)}")
         for name in exercises:
-            is_as_before = self.shell.user_ns.get(name) is before.get(name)
-            if error and is_as_before and re.search(rf"(?m)^def {name}\b", cell.source):
-                self._fail(name, error)  # the cell failed before it could define the answer
+            answer = self.shell.user_ns.get(name)
+            has_def = re.search(rf"(?m)^def {name}\b", cell.source)
+            if has_def and error and answer is before.get(name):  # it failed above the def
+                self._fail(name, error)
+            elif has_def and answer is not None and not callable(answer):  # the name was reused
+                self._record(name, check(answer))
             else:
                 self._check_by_name(name, cell.name)
 

@@ -99,7 +99,8 @@ def _split(text: str) -> tuple[Path, str]:
 
 def _check_apart(judge: Function, wanted: list[Target], timeout: float) -> Diagnosis:
     path, name, role = wanted[0]
-    is_exercise = name in CHECKS and not name.endswith(role)  # `my_attention` can be diagnosed
+    # An exercise that has the right role, as `my_attention` has, gets the fuller diagnosis.
+    is_exercise = len(wanted) == 1 and name in CHECKS and not name.endswith(role)
     needs_ipython = is_exercise or any(_is_notebook(file) for file, _, _ in wanted)
     check_setup(timeout, needs_ipython)
     if is_exercise:

@@ -19,7 +19,7 @@ from ..text import read_text
 from .worker import Stopped, Worker, describe
 
 CELL_START = r"(?m)^(?=# ?%%(?:\s|$)|# In\[)"  # in a script that VS Code or Jupyter exported
-IGNORED_MAGICS = ["conda", "mamba", "micromamba", "bash", "sh", "script", "cmd", "matplotlib"]
+SHELL_MAGICS = ["conda", "mamba", "micromamba", "bash", "sh", "script", "cmd"]
 
 
 class Cell(NamedTuple):
@@ -30,9 +30,9 @@ class Cell(NamedTuple):
 
 def read_cells(path: Path) -> list[Cell]:
     """The code cells of a notebook or of a script."""
-    if path.suffix.lower() != ".ipynb":
-        return _script_cells(path.name, read_text(path))
     raw, cells = path.read_bytes(), []
+    if path.suffix.lower() != ".ipynb":
+        return _script_cells(path.name, read_text(path)) if raw.strip() else []
     try:
         notebook = json.loads(raw.decode(json.detect_encoding(raw), "replace"))
         for number, cell in enumerate(notebook["cells"], 1):
@@ -62,9 +62,11 @@ class Shell(InteractiveShell):
     def __init__(self, path: Path, worker: Worker) -> None:
         config = Config(HistoryManager={"enabled": False})
         super().__init__(ipython_dir=tempfile.mkdtemp(), config=config)
-        self.worker = worker
-        for magic in IGNORED_MAGICS:
-            self.register_magic_function(self.ignore, "line_cell", magic)
+        self.worker, self.cell = worker, ""
+        self.compile.get_code_name = lambda *_: self.cell  # for tracebacks
+        self.register_magic_function(self.ignore, "line", "matplotlib")
+        for magic in SHELL_MAGICS:
+            self.register_magic_function(self.system, "line_cell", magic)
         os.environ |= {"PIP_DRY_RUN": "1", "HF_HUB_OFFLINE": "1"}  # no installs, no downloads
         sys.modules["google.colab"] = MagicMock()  # so that `drive.mount` fails no cell
         if path.suffix.lower() == ".py":
@@ -74,7 +76,7 @@ class Shell(InteractiveShell):
 
     def run(self, cell: Cell) -> BaseException | None:
         """Run a cell, and return its error if it fails."""
-        self.compile.get_code_name = lambda *_: cell.name  # for tracebacks
+        self.cell = cell.name
         try:
             with self.worker.step(cell.name):
                 result = self.run_cell(cell.source, store_history=True)
@@ -82,15 +84,21 @@ class Shell(InteractiveShell):
             return error
         return result.error_before_exec or result.error_in_exec
 
-    def ignore(self, *_: Any, **__: Any) -> list[str]:
+    def system(self, *_: Any, **__: Any) -> list[str]:
+        self.worker.send("note", f"skipped a shell command or an install in {self.cell}")
         return []
 
-    system = getoutput = showtraceback = ignore
+    def ignore(self, *_: Any, **__: Any) -> None:
+        """Nobody is there to see a figure or a traceback."""
+
+    getoutput, showtraceback = system, ignore
 
 
 def run_notebook(path: Path, wanted: str, worker: Worker) -> dict[str, Any]:
     """Return the variables that a notebook leaves. A slow cell runs only to define `wanted`."""
-    cells, shell = read_cells(path), Shell.instance(path, worker)
+    cells = read_cells(path)
+    Shell.clear_instance()  # that of another notebook
+    shell = Shell.instance(path, worker)
     for cell in cells:
         if cell.slow and f"def {wanted}(" not in cell.source:
             continue

@@ -130,7 +130,8 @@ def serve() -> None:
     try:
         job(worker)
     except BaseException as error:
-        worker.send("note", describe(error).removeprefix("raised ValueError: "))
+        cause = describe(error).removeprefix("raised ValueError: ")
+        worker.send("note", cause.replace(f"{worker.scratch}{os.sep}", ""))
     worker.send("done", True)
     guard.kill_descendants()  # only on Linux can the guard find them once this process has ended
     os._exit(0)  # without waiting for the job's threads

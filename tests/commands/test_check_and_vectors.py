@@ -49,6 +49,7 @@ def shouts(*arrays):
 if __name__ == "__main__":
     raise SystemExit("not to be run")
 """
+CALL = "def f(*arrays):\n    return own(*arrays)"
 
 
 @pytest.fixture
@@ -180,6 +181,12 @@ def test_a_notebook_imports_its_neighbours_and_writes_elsewhere(relpos_command, 
     status, out, _ = relpos_command("check", f"{path}:attention")
     assert (status, "cell 3 of ada.ipynb the code ended Python" in out) == (0, True), out
     assert set(mine.parent.iterdir()) == before
+
+
+def test_two_notebooks_keep_their_own_variables(relpos_command, mine):
+    first = write_notebook(mine.with_name("a.ipynb"), "from mine import attention as own", CALL)
+    second = write_notebook(mine.with_name("b.ipynb"), "from mine import gradients as own", CALL)
+    assert relpos_command("check", f"{first}:f", "--gradients", f"{second}:f")[0] == 0
 
 
 def test_an_exercise_gets_the_feedback_of_the_course(relpos_command, refusal, tmp_path):

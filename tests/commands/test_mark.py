@@ -95,7 +95,7 @@ HABITS = {
     "helper by writefile": ["%%writefile mine.py\n" + CLIP, "from mine import *", WITH_HELPER],
     "second name": ["T = [[0]]\nfor r in T:\n    r[0] = 1", ROW_OF.replace("+ k", "+ k * T[0][0]")],
     "mistake on purpose": [CHECK + ROW_OF + "check(row_of)\n" + FLIPPED + "check(row_of)"],
-    "magics": ["%matplotlib inline\n%conda install x\nx = !ls\n" + CLIP, "%%time\n" + WITH_HELPER],
+    "magics": ["%matplotlib inline\n" + CLIP, "%%time\n" + WITH_HELPER],
     "colab": ["from google.colab import drive\ndrive.mount('/content')\n" + ROW_OF],
     "await and reset": ["import asyncio\nawait asyncio.sleep(0)\n" + ROW_OF, "%reset -f"],
 }
@@ -106,15 +106,18 @@ def test_the_mark_is_the_one_that_the_student_saw(row, habit):
     assert row(*HABITS[habit]) == {"row_of": "correct"}
 
 
-def test_an_answer_below_a_failing_line_never_ran(row):
-    assert row("assert False\n" + ROW_OF)["row_of"] == "wrong"
+@pytest.mark.parametrize("cell", ["assert False\n" + ROW_OF, ROW_OF + "row_of = row_of(1, 2, 3)"])
+def test_an_answer_that_the_student_could_not_check_is_wrong(row, cell):
+    assert row(cell)["row_of"] == "wrong"
 
 
 def test_what_is_skipped(row, tmp_path):
     touch = f"open({str(tmp_path / 'ran')!r}, 'w')"
     shell = f"echo > {tmp_path / 'ran'}"
     cells = ["# slow\n" + touch, touch + "\nrelpos.nn.train()", "!" + shell, "%%bash\n" + shell]
-    assert row(*cells, "print(model)", ROW_OF, touch) == {"row_of": "correct"}
+    found = row(*cells, "print(model)", "%conda --version\nfiles = !ls\n" + ROW_OF, touch)
+    notes = [f"skipped a shell command or an install in cell {n} of ada.ipynb" for n in (4, 5, 7)]
+    assert found == {"row_of": "correct", "notes": "; ".join(notes)}
     assert not (tmp_path / "ran").exists()
 
 
@@ -122,6 +125,7 @@ def test_everything_that_was_handed_in_gets_a_row(marks, tmp_path):
     folder = tmp_path / "class"
     work = write_notebook(folder / "Zoë 李" / "w.IPYNB", "from mine import *", WITH_HELPER)
     (work.parent / "mine.py").write_text(CLIP)
+    (work.parent / "__init__.py").touch()
     (work.parent / "code.py").write_text("raise SystemExit")
     write_notebook(work.parent / ".ipynb_checkpoints" / "old.ipynb", ROW_OF)
     files = {"a\\w.ipynb": work.read_bytes(), "a/mine.py": CLIP, "__MACOSX/w.py": "", "b.zip": ""}
