@@ -50,7 +50,8 @@ class CharacterModel:
     def characters(self) -> str:
         """For a puzzle: those that its texts may have."""
         assert self.task.puzzle
-        return examples.survey(self.task.puzzle, self.config.length).characters
+        _, in_texts = examples.survey(self.task.puzzle, self.config.length)
+        return in_texts
 
     def __call__(
         self, tokens: Array, asked: Array, rng: Generator | None = None, trace: Trace | None = None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -15,11 +15,6 @@ Batch = tuple[Array, Array]  # tokens and answers, both (batch, n)
 NO_ANSWER = -1
 MAX_ALPHABET = 2000
 SURVEYED = 2**14  # characters that a puzzle writes before training, to show which it uses
-
-
-class Survey(NamedTuple):
-    alphabet: str  # every character of the texts and the answers
-    characters: str  # those of the texts
 
 
 @dataclass(frozen=True)
@@ -61,8 +56,8 @@ def write(puzzle: Puzzle, n: int, rng: Generator) -> Example:
     return text, answers
 
 
-def survey(puzzle: Puzzle, n: int) -> Survey:
-    """Find out which characters a puzzle uses. Every model of it gets the same alphabet."""
+def survey(puzzle: Puzzle, n: int) -> tuple[str, str]:
+    """All the characters that a puzzle uses, and those of its texts alone."""
     rng = np.random.default_rng(2)  # no exam is written from this seed
     examples = [write(puzzle, n, rng) for _ in range(max(SURVEYED // n, 256))]
     in_texts = set("".join(text for text, _ in examples))
@@ -75,7 +70,7 @@ def survey(puzzle: Puzzle, n: int) -> Survey:
     alphabet = "".join(sorted(in_texts | in_answers))
     if len(alphabet) > MAX_ALPHABET:
         raise ValueError(f"a puzzle may use {MAX_ALPHABET:,} characters; got {len(alphabet):,}")
-    return Survey(alphabet, "".join(sorted(in_texts)))
+    return alphabet, "".join(sorted(in_texts))
 
 
 def pose(puzzle: Puzzle, alphabet: str, count: int, n: int, rng: Generator) -> Batch:

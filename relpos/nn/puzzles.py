@@ -1,8 +1,9 @@
 """Five puzzles that one causal head can solve, if its positions allow it.
 
 A puzzle is a function ``(n, rng) -> text, answers``. It writes a random text of n characters, and
-an answer under each, with a space where there is none. Yours can be used wherever these can.
-Here each has its rule in a second function, so that a text which you type can be answered too.
+an answer under each, with a space where there is none. Its docstring says what is asked.
+Yours can be used wherever these can. Each of these has its rule in a second function, so that a
+text which you type can be answered too.
 """
 
 from numpy.random import Generator
@@ -15,7 +16,7 @@ def letters(n: int, rng: Generator) -> str:
 
 
 def three_back(n: int, rng: Generator) -> tuple[str, str]:
-    """One offset, whatever the query."""
+    """the letter three places back"""
     text = letters(n, rng)
     return text, solve_three_back(text)
 
@@ -25,8 +26,8 @@ def solve_three_back(text: str) -> str:
 
 
 def told_where(n: int, rng: Generator) -> tuple[str, str]:
-    """The query picks an offset. One character in three is a digit."""
-    bag = 5 * LETTERS + 4 * "12345"
+    """at a digit, the character that far back"""
+    bag = 5 * LETTERS + 4 * "12345"  # one in three is a digit
     text = "".join([bag[i] for i in rng.integers(len(bag), size=n).tolist()])
     return text, solve_told_where(text)
 
@@ -40,7 +41,7 @@ def solve_told_where(text: str) -> str:
 
 
 def how_far(n: int, rng: Generator) -> tuple[str, str]:
-    """The answer is an offset."""
+    """how far back this letter's last copy is"""
     text = letters(n, rng)
     return text, solve_how_far(text)
 
@@ -55,7 +56,7 @@ def solve_how_far(text: str) -> str:
 
 
 def needle(n: int, rng: Generator) -> tuple[str, str]:
-    """The key may be any distance away."""
+    """in the second half, the first half's one digit"""
     text, at = letters(n, rng), rng.integers(max(n // 2, 1))
     text = text[:at] + str(rng.integers(10)) + text[at + 1 :]
     return text, solve_needle(text)
@@ -70,7 +71,7 @@ def solve_needle(text: str) -> str:
 
 
 def first(n: int, rng: Generator) -> tuple[str, str]:
-    """The key is known by its absolute position."""
+    """in the second half, the first letter"""
     text = letters(n, rng)
     return text, solve_first(text)
 

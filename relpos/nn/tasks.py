@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -33,60 +33,47 @@ class Task(NamedTuple):
     learning_rate: float = 0.01
 
 
-BUILT_IN = [
-    Task("fill", "the character hidden behind each _", steps=1200),
-    Task("next", "the next character", steps=800),
-    Task(
-        "three-back", "the letter three places back", puzzles.three_back, puzzles.solve_three_back
-    ),
-    Task(
-        "told-where",
-        "at a digit, the character that far back",
-        puzzles.told_where,
-        puzzles.solve_told_where,
-    ),
-    Task(
-        "how-far",
-        "how far back this letter's last copy is",
-        puzzles.how_far,
-        puzzles.solve_how_far,
-        steps=1200,
-        learning_rate=0.005,
-    ),
-    Task(
-        "needle",
-        "in the second half, the first half's one digit",
-        puzzles.needle,
-        puzzles.solve_needle,
-    ),
-    Task("first", "in the second half, the first letter", puzzles.first, puzzles.solve_first),
-]
-TASKS = {task.name: task for task in BUILT_IN}
-
-
-def find(task: str | Puzzle) -> Task:
-    """Look up a name, or describe a user's own puzzle by its name and its docstring."""
-    if isinstance(task, Saved):
-        return Task(task.name, task.answer, task)
-    if callable(task):
-        name = name_of(task)
-        docstring = inspect.getdoc(task) if inspect.isroutine(task) else None
-        answer = docstring.splitlines()[0].rstrip(".") if docstring else f"the puzzle {name}"
-        return Task(name, answer, task)
-    if not isinstance(task, str) or task not in TASKS:
-        raise ValueError(
-            f"task must be one of {', '.join(TASKS)}, or a puzzle: a function of (n, rng); "
-            f"got {task!r}"
-        )
-    return TASKS[task]
-
-
 def name_of(given: object) -> str:
     """What to call a task or a scheme."""
     if isinstance(given, partial):
         keywords = [f"{name}={value!r}" for name, value in given.keywords.items()]
         return f"{name_of(given.func)}({', '.join([*map(repr, given.args), *keywords])})"
     return given if isinstance(given, str) else getattr(given, "__name__", repr(given))
+
+
+def of_puzzle(puzzle: Puzzle, name: str = "", **known: Any) -> Task:
+    name = name or name_of(puzzle)
+    docstring = inspect.getdoc(puzzle) if inspect.isroutine(puzzle) else None
+    answer = docstring.splitlines()[0].rstrip(".") if docstring else f"the puzzle {name}"
+    return Task(name, answer, puzzle, **known)
+
+
+BUILT_IN = [
+    Task("fill", "the character hidden behind each _", steps=1200),
+    Task("next", "the next character", steps=800),
+    of_puzzle(puzzles.three_back, "three-back", solve=puzzles.solve_three_back),
+    of_puzzle(puzzles.told_where, "told-where", solve=puzzles.solve_told_where),
+    of_puzzle(
+        puzzles.how_far, "how-far", solve=puzzles.solve_how_far, steps=1200, learning_rate=0.005
+    ),
+    of_puzzle(puzzles.needle, solve=puzzles.solve_needle),
+    of_puzzle(puzzles.first, solve=puzzles.solve_first),
+]
+TASKS = {task.name: task for task in BUILT_IN}
+
+
+def find(task: str | Puzzle) -> Task:
+    """Look up a name, or describe a user's own puzzle."""
+    if isinstance(task, Saved):
+        return Task(task.name, task.answer, task)
+    if callable(task):
+        return of_puzzle(task)
+    if not isinstance(task, str) or task not in TASKS:
+        raise ValueError(
+            f"task must be one of {', '.join(TASKS)}, or a puzzle: a function of (n, rng); "
+            f"got {task!r}"
+        )
+    return TASKS[task]
 
 
 def random_stretches(task: Task, tokens: Array, length: int, rng: Generator) -> Batch:

@@ -15,22 +15,9 @@ from .verdicts import scores
 # Sinusoids are slow to start. Every setting gets enough steps for them to have learned the task.
 STEPS, LENGTHS = 3000, [32, 64, 128, 256, 512, 1024]
 
-SCHEMES: dict[str, Record] = {
-    "shaw": {"positions": "shaw"},
-    # The same tables without the clipping: training never meets an offset beyond 31.
-    "shaw, k=64": {"positions": "shaw", "max_distance": 64},
-    "key-only": {"positions": "key-only"},
-    "value-only": {"positions": "value-only"},
-    "none": {"positions": "none"},
-    "sinusoidal": {"positions": "sinusoidal"},
-    "shaw+sinusoidal": {"positions": "shaw+sinusoidal"},
-    "t5": {"positions": "t5", "reach": 8},
-    "rope": {"positions": "rope"},
-    "clipped-rope": {"positions": "clipped-rope"},
-    "alibi": {"positions": "alibi"},
-    "transformer-xl": {"positions": "transformer-xl"},
-    "clamped-xl": {"positions": "clamped-xl"},
-}
+# A learned table cannot read a longer text. With k = 64, training never meets the far rows.
+SCHEMES = {name: options for name, options in characters.EVERY_SCHEME.items() if name != "learned"}
+SCHEMES["shaw, k=64"] = {"positions": "shaw", "max_distance": 64}
 STUDY = characters.study(
     "length",
     "Does it carry to longer sequences?",
