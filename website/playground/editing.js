@@ -1,7 +1,7 @@
 // The editor for the reader's own puzzle. Its code stays in this browser.
 import { $ } from "../../relpos/plot/explorer/scripts/drawing.js";
 import { createEditor, KEYS } from "../scripts/editor.js";
-import starter from "./starter.py";
+import starter from "./starter.txt";
 import { recall, remember } from "./storage.js";
 
 const KEY = "relpos playground puzzle";

@@ -90,6 +90,7 @@ export function drawAttention(weights, tokens) {
   if (!tokens) return blank(picture, "Where will each query look?", "Press Train to see.");
   if (!weights) return blank(picture, "Give it a text", "that it can read.");
   const grid = gridOf(tokens.length, tokens.length);
+  picture.classList.toggle("dense", tokens.length > 128); // crisp cells under a pixel wide would vanish
   const fit = tokens.length <= 20, names = fit ? tokens : range(tokens.length);
   const shade = (weight) => (weight === null ? ["masked", 0.35] : ["weight", Math.sqrt(weight)]);
   picture.replaceChildren(

@@ -1,16 +1,17 @@
 // The playground: what each control does. Python trains and measures, in runs.py.
 import "../../relpos/plot/explorer/colours.css";
 import "./playground.css";
-import { $, all, html, range, typeset } from "../../relpos/plot/explorer/scripts/drawing.js";
-import { Python, Stopped } from "../scripts/python.js";
+import { $, all, html, range } from "../../relpos/plot/explorer/scripts/drawing.js";
+import { Python } from "../scripts/python.js";
 import { drawAnswers } from "./answers.js";
 import { puzzleEditor } from "./editing.js";
 import { drawAccuracy, drawAttention, drawEffect, drawValueTable, percent } from "./pictures.js";
 import { exampleOf, introduce, nextQuestion } from "./puzzles.js";
 import source from "./runs.py";
 import { applySettings, readAddress, readSettings, usesK, writeAddress } from "./settings.js";
-import { recall } from "./storage.js";
+import { say, whenFree } from "./status.js";
 import { drawRuns } from "./table.js";
+import { followTheme } from "./theme.js";
 
 const SOLVED = 0.95;
 const TRAINING = 600, LOOKING = 60; // seconds, after which Python is stopped
@@ -26,7 +27,8 @@ let training = false;
 // ---- Drawing
 
 function draw() {
-  const layer = Number($("#layer").value), others = runs.filter((other) => other !== run && isSamePuzzle(other, run));
+  const layer = Number($("#layer").value);
+  const others = runs.filter((other) => other !== run && isSamePuzzle(other, run));
   drawAccuracy(view, run?.curve ?? [], others.map((other) => other.curve));
   drawEffect(view?.layers[layer]);
   drawValueTable(view?.layers[layer]);
@@ -51,14 +53,10 @@ function verdict() {
   return `${tables ? `With ${tables} set to zero` : outcome}: ${percent(view.accuracy)} right on new texts.`;
 }
 
-function say(words, isError = false) {
-  $("#status").replaceChildren(...typeset(isError ? "" : words));
-  $("#error").textContent = isError ? words : "";
-}
-
 /** Put a run on show, or none. Its text stays if the puzzle is the same, so that two can be compared. */
 function show(chosen) {
-  if (!chosen || !isSamePuzzle(chosen, run) || training) setReading(chosen?.last ?? exampleOf(readSettings().puzzle));
+  const keepsText = chosen && !training && isSamePuzzle(chosen, run);
+  if (!keepsText) setReading(chosen?.last ?? exampleOf(readSettings().puzzle));
   [run, view] = [chosen, chosen?.last ?? null];
   for (const box of all("[name=zero]")) box.checked = false;
   const layers = view?.layers.length ?? 1;
@@ -73,19 +71,6 @@ function setReading({ text, answers = null }) {
 }
 
 // ---- Talking to Python
-
-let queue = Promise.resolve(), jobs = 0;
-
-/** Run a job when Python is free. */
-function whenFree(job, onError = (error) => say(error.message, true)) {
-  jobs++;
-  $("#stop").disabled = false;
-  queue = queue.then(job).catch((error) => (error instanceof Stopped ? say(error.message) : onError(error))).finally(() => {
-    if (--jobs) return;
-    if (document.activeElement === $("#stop")) $("#train").focus();
-    $("#stop").disabled = true;
-  });
-}
 
 async function train() {
   const settings = readSettings(), code = settings.puzzle === "own" ? editor.code : null;
@@ -124,7 +109,7 @@ function setTraining(now) {
 }
 
 const modelOnShow = () => ({ saved: run.last.saved, code: run.code });
-const question = () => ({ ...modelOnShow(), ...reading, zeroed: zeroed() });
+const request = () => ({ ...modelOnShow(), ...reading, zeroed: zeroed() });
 const ask = (name, keywords) => python.call(name, keywords, { seconds: LOOKING });
 const refuse = (error) => ($("#refusal").textContent = error.message.replace(/^ValueError: /, ""));
 
@@ -137,8 +122,9 @@ function look() {
   whenFree(async () => {
     lookIsWaiting = false;
     if (!run) return;
-    const asked = run, seen = await ask("look", question());
-    if (asked !== run) return;
+    const asked = run;
+    const seen = await ask("look", request());
+    if (asked !== run) return; // another run was chosen meanwhile
     view = seen;
     say(verdict());
     draw();
@@ -165,7 +151,8 @@ function choose(settings) {
 function followAddress() {
   if (training) return writeAddress();
   const refused = applySettings(readAddress());
-  say(refused.length ? `The address asked for a choice that is not here, so this is the usual ${refused.join(" and ")}.` : "");
+  const notice = `The address asked for a choice that is not here, so this is the usual ${refused.join(" and ")}.`;
+  say(refused.length ? notice : "");
   settingsChanged();
 }
 
@@ -206,8 +193,8 @@ for (const button of all("[data-length]")) button.onclick = () => whenFree(async
 $("#your-text").onsubmit = (event) => {
   event.preventDefault();
   whenFree(async () => {
-    const asked = question(), page = await ask("explore", asked);
-    $("#zeroed").textContent = asked.zeroed.length ? "The tables that you set to zero are zero here too." : "";
+    const page = await ask("explore", request());
+    $("#zeroed").textContent = zeroed().length ? "The tables that you set to zero are zero here too." : "";
     $("dialog").showModal();
     $("iframe").srcdoc = page;
   }, refuse);
@@ -215,13 +202,7 @@ $("#your-text").onsubmit = (event) => {
 $("iframe").onload = ({ target }) =>
   target.contentWindow.addEventListener("keydown", ({ key }) => key === "Escape" && $("dialog").close());
 
-const darkSystem = matchMedia("(prefers-color-scheme: dark)");
-darkSystem.onchange = () => {
-  const isDark = { dark: true, light: false }[recall("theme")] ?? darkSystem.matches; // the site's switch sets "theme"
-  document.documentElement.classList.toggle("dark", isDark);
-};
-darkSystem.onchange();
-
+followTheme();
 $("#status").before(python.progress);
 onhashchange = followAddress;
 followAddress();

@@ -45,7 +45,7 @@ def train(settings: Record, code: str | None) -> Record:
     with _plain_errors():
         task = settings["puzzle"] if code is None else _your_puzzle(code)
         steps = int(settings["steps"]) or tasks.find(task).steps
-        options = {name: int(settings[name]) for name in ("layers", "seed")}
+        options: Record = {name: int(settings[name]) for name in ("layers", "seed")}
         if "max_distance" in schemes.find(settings["scheme"]).options:
             options["max_distance"] = int(settings["k"])
         model = nn.train(
