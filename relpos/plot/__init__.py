@@ -4,11 +4,11 @@
 ``rcParams``.
 """
 
-from typing import TYPE_CHECKING, Any
+from importlib.util import find_spec
 
 from .explorer import explore
 
-if TYPE_CHECKING:
+if find_spec("matplotlib"):  # the site's Python has none, and needs only the explorer
     from .pairs import attention, by_offset, decomposition, heads, index_matrix
     from .tables import table, table_similarity
 
@@ -22,16 +22,3 @@ __all__ = [
     "table",
     "table_similarity",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    """Import the figures on first use, so that the explorer works where matplotlib does not."""
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from . import pairs, tables
-
-    return getattr(tables if hasattr(tables, name) else pairs, name)
-
-
-def __dir__() -> list[str]:
-    return __all__

@@ -84,6 +84,5 @@ def without_masked(scores: Array) -> Array:
     """Put NaN in place of the scores that an additive mask has pushed far below all the others."""
     scores = scores.astype(float)
     others = np.abs(scores[np.isfinite(scores) & (scores >= MASKING)])
-    if not others.size:
-        return scores
-    return np.where(scores < min(MASKING, -10 * others.max()), np.nan, scores)
+    limit = min(MASKING, -10 * others.max()) if others.size else -np.inf
+    return np.where(scores < limit, np.nan, scores)

@@ -10,12 +10,10 @@ from matplotlib.figure import Figure
 
 from ..arguments import Array, integer
 from .labels import Labels
-from .style import heat_map, is_signed, quantity, with_scale
+from .style import heat_map, is_signed, largest, quantity, with_scale
 
 Chosen = int | Iterable[int] | None
-Box = tuple[float, float, float, float]  # left, bottom, width and height, as parts of the figure
 GAP = np.array([0.1, 0.3])  # inches between panels: across, and down
-FEW_PANELS = 8  # more than these share their labels
 MANY_PANELS = 24  # more than these are drawn small, and without their numbers
 
 
@@ -36,41 +34,26 @@ def choose(name: str, chosen: Chosen, count: int, title: str) -> tuple[list[int]
 def grid(maps: Array, titles: list[str], columns: int, labels: Labels, **keywords: Any) -> Figure:
     """Draw ``(panels, n_q, n_k)``, row by row. The keywords go to `imshow`."""
     signed = is_signed(maps)
-    keywords = with_scale(maps, signed, keywords)
-    rows, many = math.ceil(len(maps) / columns), len(maps) > MANY_PANELS
-    shared = len(maps) > FEW_PANELS or labels.are_long
-    if many:
-        figure, bar = _fixed_layout(rows, columns, labels)
-    else:
-        least = 2.4 if shared else np.clip(0.13 * maps.shape[-1], 2.8, 7)
-        panel = np.maximum(labels.panel, least) + GAP
-        size = panel * (columns, rows) + labels.margins + (1.4, 0.8)
-        figure, bar = plt.figure(figsize=tuple(size), layout="compressed"), None
+    keywords = with_scale(maps, signed, largest(maps), keywords)
+    rows = math.ceil(len(maps) / columns)
+    many = len(maps) > MANY_PANELS
 
-    places = figure.add_gridspec(rows, columns)
-    panels = [figure.add_subplot(places[number]) for number in range(len(maps))]
-    for number, (ax, values, title) in enumerate(zip(panels, maps, titles, strict=True)):
+    # In inches. With a hundred panels, matplotlib's own layout would take longer than the drawing.
+    least = 2.4 if len(maps) > 8 else np.clip(0.13 * maps.shape[-1], 2.8, 7)
+    panel = np.maximum(0.7 * labels.panel, 1.5) if many else np.maximum(labels.panel, least)
+    before = labels.margins + 0.7  # on the left, and below
+    block = (panel + GAP) * (columns, rows) - GAP
+    size = before + block + (1.4, 0.8)
+    figure = plt.figure(figsize=tuple(size), layout="none")
+    (left, bottom), (right, top) = before / size, (before + block) / size
+    figure.subplots_adjust(left, bottom, right, top, *(GAP / panel))
+
+    for number, (values, title) in enumerate(zip(maps, titles, strict=True)):
+        ax = figure.add_subplot(rows, columns, number + 1)
         image = heat_map(ax, values, signed, numbered=not many, **keywords)
-        left, bottom = number % columns == 0, number + columns >= len(maps)
-        labels.draw(ax, queries=left or not shared, keys=bottom or not shared)
-        ax.set(xlabel="key j" if bottom else "", ylabel="query i" if left else "")
+        labels.draw(ax, queries=number % columns == 0, keys=number + columns >= len(maps))
         # Given y, matplotlib does not search for the title's place, which is slow.
         ax.set_title(title, y=1, fontsize="medium" if many else "large")
-    cax = None if bar is None else figure.add_axes(bar)
-    figure.colorbar(image, cax, panels, label=quantity(maps), shrink=0.8, pad=0.02)
+    bar = figure.add_axes((right + 0.3 / size[0], bottom, 0.2 / size[0], top - bottom))
+    figure.colorbar(image, bar, label=quantity(maps))
     return figure
-
-
-def _fixed_layout(rows: int, columns: int, labels: Labels) -> tuple[Figure, Box]:
-    """An empty figure, and the place for its colour bar.
-
-    With a hundred panels, matplotlib's own layout would take as long as the drawing.
-    """
-    panel = np.maximum(0.7 * labels.panel, 1.5)  # inches, like the next three
-    before, after = labels.margins + 0.7, np.array([1.4, 0.8])  # left and below; right and above
-    block = (panel + GAP) * (columns, rows) - GAP
-    size = before + block + after
-    (left, bottom), (right, top) = before / size, (before + block) / size
-    figure = plt.figure(figsize=tuple(size), layout="none")
-    figure.subplots_adjust(left, bottom, right, top, *(GAP / panel))
-    return figure, (right + 0.3 / size[0], bottom, 0.2 / size[0], top - bottom)

@@ -39,22 +39,13 @@ class Labels:
         sides = (self.queries, self.keys)
         return np.array([LETTER * max(map(text_width, names), default=0) for names in sides])
 
-    @property
-    def are_long(self) -> bool:
-        """Too long to repeat beside every panel."""
-        return bool(self.margins.max() > 8 * LETTER)
-
     def draw(self, ax: Axes, queries: bool = True, keys: bool = True) -> None:
         """Label both sides of a map, or leave one bare for a neighbour's labels to serve."""
         ax.yaxis.set_major_formatter(lambda row, _: signed_text(str(round(row) + self.first)))
-        for axis, names, shown, label in [
-            (ax.yaxis, self.queries, queries, "query i"),
-            (ax.xaxis, self.keys, keys, "key j"),
-        ]:
-            axis.set_label_text(label if shown else "")
-            if not shown:
-                axis.set_visible(False)
-            elif names:
+        ax.set(xlabel="key j", ylabel="query i")
+        for axis, names, shown in [(ax.yaxis, self.queries, queries), (ax.xaxis, self.keys, keys)]:
+            axis.set_visible(shown)
+            if shown and names:
                 token_ticks(axis, names, family=self.fonts)
 
 
@@ -72,9 +63,10 @@ def pair_labels(
     else:
         queries = query_names(keys, n_q, start) if keys else []
     queries, keys = (names if len(names) <= MOST_LABELLED else [] for names in (queries, keys))
-    texts, fonts = _drawable([_shortened(name) for name in queries + keys])
-    texts = [_shortened(text) for text in texts]  # a character's code is longer than it
-    return Labels(texts[: len(queries)], texts[len(queries) :], start or 0, fonts)
+    fonts, codes = _fonts_for("".join(queries + keys))
+    queries = [_shortened(name.translate(codes)) for name in queries]
+    keys = [_shortened(name.translate(codes)) for name in keys]
+    return Labels(queries, keys, start or 0, fonts)
 
 
 def _shortened(text: str) -> str:
@@ -85,24 +77,17 @@ def _shortened(text: str) -> str:
     return f"{text[:end]}…{text[-end:]}"
 
 
-def _drawable(texts: list[str]) -> tuple[list[str], list[str]]:
-    """Return the texts, and the font families to draw them in, the configured ones first.
-
-    A character that no installed font has is written as its code, with one warning.
-    """
-    families, missing = list(mpl.rcParams["font.family"]), set("".join(texts))
+def _fonts_for(text: str) -> tuple[list[str], dict[int, str]]:
+    """The font families to draw a text in, and a code for each character that no font has."""
+    families = list(mpl.rcParams["font.family"])
+    missing = set(text)
     for family in families:
         missing -= _glyphs(font_manager.findfont(FontProperties(family=[family])), missing)
-    fonts = filter(_is_ordinary, font_manager.fontManager.ttflist) if missing else []
-    offers = {font.name: _glyphs(font.fname, missing) for font in fonts}
-
-    def best_first(family: str) -> tuple[object, ...]:
-        return -len(offers[family]), "Sans" not in family, "Mono" in family, family
-
-    for family in sorted(offers, key=best_first):
-        if offers[family] & missing:
-            families.append(family)
-            missing -= offers[family]
+    installed = filter(_is_ordinary, font_manager.fontManager.ttflist)
+    for font in sorted(installed, key=lambda f: ("Sans" not in f.name, "Mono" in f.name, f.name)):
+        if missing and (found := _glyphs(font.fname, missing)):
+            families.append(font.name)
+            missing -= found
     codes = {ord(character): ascii(character)[1:-1] for character in sorted(missing)}
     if codes:
         warnings.warn(
@@ -111,14 +96,13 @@ def _drawable(texts: list[str]) -> tuple[list[str], list[str]]:
             f"most scripts), delete fontlist-*.json in {mpl.get_cachedir()}, and restart Python",
             stacklevel=4,
         )
-    return [text.translate(codes) for text in texts], families
+    return families, codes
 
 
 def _is_ordinary(font: font_manager.FontEntry) -> bool:
     name = font.name.lower().replace(" ", "").lstrip(".")
-    return (
-        font.style == "normal" and font.weight in (400, 500) and not name.startswith(PLACEHOLDERS)
-    )
+    is_regular = font.style == "normal" and font.weight in (400, 500)
+    return is_regular and not name.startswith(PLACEHOLDERS)
 
 
 def _glyphs(font_file: str, wanted: set[str]) -> set[str]:

@@ -13,8 +13,6 @@ Tokens = Iterable[object] | None
 def token_names(name: str, tokens: object, count: int, sequences: int = 1) -> list[list[str]]:
     """Return `count` printable names for each sequence, or refuse `tokens` by name."""
     items = _plain(tokens)
-    if isinstance(tokens, bytes) and len(tokens) == count:  # a model that reads bytes
-        items = [bytes([byte]) for byte in tokens]
     # A set has no order, and a tokenizer's dict would give the names of its fields.
     if isinstance(items, set | frozenset | Mapping) or not np.iterable(items):
         raise TypeError(f"{name} must be a list of names, got {type(tokens).__name__}")
@@ -73,9 +71,9 @@ def signed_text(number: str) -> str:
     return number.replace("-", "−")
 
 
-def offset_label(offset: int, left: float = np.inf, right: float = np.inf) -> str:
+def offset_label(offset: float, left: float = np.inf, right: float = np.inf) -> str:
     """A signed offset, marked if it stands for everything beyond it too."""
     if left == right == 0:
         return "any"
     end = "≤ " if offset == -left else "≥ " if offset == right else ""
-    return end + (signed_text(f"{offset:+d}") if offset else "0")
+    return end + (signed_text(f"{round(offset):+d}") if round(offset) else "0")

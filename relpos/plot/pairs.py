@@ -1,20 +1,18 @@
 """Pictures of numbers that belong to pairs (i, j)."""
 
 from collections.abc import Sequence
-from itertools import cycle, product
+from itertools import product
 from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.cbook import normalize_kwargs
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from ..arguments import MaxDistance, booleans, integer, per_pair, row_index, window
-from ..attention.positions import offsets
+from ..arguments import MaxDistance, booleans, first_query, integer, per_pair, row_index, window
 from ..attention.records import Cache
 from . import style
 from .arrays import checked, checked_cache, layers_of_heads, unbatched, without_masked
@@ -46,9 +44,8 @@ def index_matrix(
         keywords.setdefault("cmap", "cividis")
         image = heat_map(ax, values, False, "{:.0f}".format, **keywords)
     else:
-        if keywords.get("norm") is None:
-            keywords.setdefault("vmax", 1.3 * max(left, right, 1))  # short of the darkest colours
-        image = heat_map(ax, values - left, True, _offset_text, **keywords)
+        top = 1.3 * max(left, right, 1)  # short of the darkest colours
+        image = heat_map(ax, values - left, True, offset_label, top=top, **keywords)
     ax.set(xlabel="key j", ylabel="query i")
     if colorbar and max_distance is None:
         ax.figure.colorbar(image, ax=ax, label="table row", ticks=MaxNLocator(integer=True))
@@ -101,22 +98,19 @@ def by_offset(
     means. Other keywords go to `plot`.
     """
     values = without_masked(checked("by_pair", by_pair, "(n_q, n_k) or (heads, n_q, n_k)", 2, 3))
-    offset = offsets(values.shape[-2], values.shape[-1], query_start)
+    n_q, n_k = values.shape[-2:]
+    seen = np.ma.masked_invalid(values)
+    diagonals = np.arange(1 - n_q, n_k)
+    means = [np.ma.filled(seen.diagonal(d, -2, -1).mean(axis=-1), np.nan) for d in diagonals]
+    offsets = diagonals - first_query(n_q, n_k, query_start)
     ax = axes(ax)
-    looks = cycle(product(style.DASHES, style.LINES))  # the dashes change when the colours run out
-    for head, pairs in enumerate(values.reshape(-1, *offset.shape)):
-        seen = np.isfinite(pairs)
-        diagonal = (offset - offset.min()).ravel()
-        sums = np.bincount(diagonal, np.where(seen, pairs, 0).ravel())
-        sizes = np.bincount(diagonal, seen.ravel())
-        look: dict[str, Any] = {"marker": "."}
-        if values.ndim == 3:
-            dashes, colour = next(looks)
-            look |= {"label": f"head {head}", "color": colour, "linestyle": dashes}
-        means = sums / np.where(sizes, sizes, np.nan)
-        ax.plot(np.unique(offset), means, **look | normalize_kwargs(keywords, Line2D))
+    if values.ndim == 3:  # the dashes change when the colours run out
+        ax.set_prop_cycle(cycler(linestyle=style.DASHES) * cycler(color=style.LINES))
+        keywords.setdefault("label", [f"head {head}" for head in range(len(values))])
+    keywords.setdefault("marker", ".")
+    ax.plot(offsets, means, **keywords)
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
-    ax.xaxis.set_major_formatter(lambda offset, _: _offset_text(offset))
+    ax.xaxis.set_major_formatter(lambda offset, _: offset_label(offset))
     ax.set(xlabel=style.OFFSET, ylabel="mean over the pairs")
     if values.ndim == 3:
         ax.legend(frameon=False)
@@ -179,8 +173,8 @@ def decomposition(
     # A query whose every key has a finite mask still gets weights, and those are not hidden.
     weights = np.where(np.isfinite(scores) | (weights > 0), weights, np.nan)
     labels = pair_labels(weights.shape, tokens, query_tokens, known_start(cache.inputs))
-    size = np.maximum(labels.panel, 2.6) * (4, 1) + labels.margins + (3.2, 1.2)
-    figure, panels = plt.subplots(1, 4, figsize=np.maximum(size, (14, 4.2)), layout="compressed")
+    size = (np.maximum(labels.panel, 2.7) + labels.margins) * (4, 1) + (3.2, 1.5)  # inches
+    figure, panels = plt.subplots(1, 4, figsize=size, layout="compressed")
     total = "+ bias = scores" if "bias" in cache.inputs.given else "= scores"
     titles = ["content term", "+ position term", total]
     parts, colours = [content, position, scores], [style.CONTENT, style.A_K, "black"]
@@ -192,9 +186,5 @@ def decomposition(
     figure.colorbar(image, ax=panels[3], shrink=0.7)
     panels[3].set_title("→ weights")
     for ax in panels:
-        labels.draw(ax, queries=ax is panels[0] or not labels.are_long)
+        labels.draw(ax)
     return figure
-
-
-def _offset_text(offset: float) -> str:
-    return offset_label(round(offset))

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
-from copy import deepcopy
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -53,14 +52,14 @@ def quantity(values: Array) -> str:
     return "score" if is_signed(values) or largest(values) > 1.01 else "weight"
 
 
-def with_scale(values: Array, signed: bool, keywords: dict[str, Any]) -> dict[str, Any]:
+def with_scale(values: Array, signed: bool, top: float, keywords: Any) -> dict[str, Any]:
     """Turn `imshow`'s norm, vmin and vmax into one norm with both ends set, for panels to share."""
     others = dict(keywords)
     norm, vmin, vmax = (others.pop(name, None) for name in ("norm", "vmin", "vmax"))
     if norm is None:
-        vmax = largest(values) if vmax is None else vmax
+        vmax = top if vmax is None else vmax
         norm = Normalize(-vmax if signed else 0, vmax)
-    scale = ScalarMappable(deepcopy(norm))  # it looks up a name such as "log"
+    scale = ScalarMappable(norm)  # it looks up a name such as "log"
     scale.set_clim(vmin, vmax)
     scale.norm.autoscale_None(values[np.isfinite(values)])
     if isinstance(scale.norm, LogNorm):  # or a weight of zero would look like a masked pair
@@ -74,10 +73,11 @@ def heat_map(
     signed: bool,
     text: Callable[[Any], str] | None = None,
     numbered: bool = True,
+    top: float | None = None,
     **keywords: Any,
 ) -> AxesImage:
     """Draw a matrix. Entries that are not finite are grey; a small matrix shows its numbers."""
-    keywords = with_scale(values, signed, keywords)
+    keywords = with_scale(values, signed, top or largest(values), keywords)
     cmap = plt.get_cmap(keywords.pop("cmap", SIGNED if signed else WEIGHTS))
     # With more rows than pixels, "nearest" would leave some out, and with them a thin stripe.
     dense = max(values.shape) > 128 and min(values.shape) >= 32

@@ -73,9 +73,7 @@ def similarity(
     **keywords: Any,
 ) -> Axes:
     """Draw cosines that are already worked out."""
-    if keywords.get("norm") is None:
-        keywords.setdefault("vmax", 1)
-    image = heat_map(ax, values, signed=True, **keywords)
+    image = heat_map(ax, values, signed=True, top=1, **keywords)
     for axis in (ax.xaxis, ax.yaxis):
         offset_ticks(axis, left, right, clipped, shift=left, most=most)
     ax.set(xlabel=OFFSET, ylabel=OFFSET)

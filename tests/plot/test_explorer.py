@@ -95,7 +95,7 @@ def test_the_names_of_the_keys_in_a_batch(tokens, expected):
         (np.eye(3), None, TypeError, "For weights alone, use plot.heads"),
         ((np.eye(3), cache()), None, TypeError, "the second result of relpos.forward"),
         (cache(method="blocked"), None, TypeError, 'method="vectorised"'),
-        ([cache(), cache(n_q=2)], None, ValueError, "5 queries from position 0 .* 2 queries"),
+        ([cache(), cache(n_q=2)], None, ValueError, r"\(5, 5\) from position 0, \(2, 5\)"),
         (cache(n_q=0), None, ValueError, "no pairs"),
         (cache(n_q=1, n_k=257), None, ValueError, "at most 256 tokens, got 257"),
         ([cache(n_q=256, n_k=256)] * 30, None, ValueError, "stops at 40 MB; give it fewer layers"),

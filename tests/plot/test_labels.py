@@ -117,7 +117,6 @@ class Tensor:
         (Tensor([[b"caf\xc3\xa9", b"au"]]), ["café", "au"]),
         ([Tensor(b"caf\xc3\xa9"), np.array(7)], ["café", "7"]),
         ("né".encode(), ["n", "é"]),
-        ("é".encode(), [r"\xc3", r"\xa9"]),
         ([(0, 0), (0, 1)], ["(0,␣0)", "(0,␣1)"]),
         ([("a", "b")], ["a", "b"]),
         (["\u202e", "\ud800"], [r"\u202e", r"\ud800"]),
@@ -139,7 +138,7 @@ def test_tokens_in_any_form_are_read_as_their_text(tokens, expected):
 def test_long_tokens_stay_distinct_and_leave_room_for_the_map(rng, draw):
     tokens = [f"{'antidisestablishment' * 2}{i}" for i in range(4)]
     figure = draw(relpos.forward(*rng.random((3, 2, 4, 3)))[1], tokens)
-    figure.get_layout_engine().execute(figure)
+    figure.draw_without_rendering()
     assert len(set(labels(figure.axes[0].yaxis))) == 4
     assert min(figure.axes[0].bbox.size) > 2 * figure.dpi
     assert figure.get_tightbbox().min.min() >= 0  # nothing is cut off

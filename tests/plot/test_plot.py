@@ -152,3 +152,11 @@ def test_a_cache_from_another_forward_is_told_which_to_call(draw, module):
     _, cache = module.forward(*np.ones((5, 3, 2)))
     with pytest.raises(TypeError, match=f"of relpos.forward, got that of {module.__name__}.forw"):
         draw(cache)
+
+
+@pytest.mark.parametrize(("start", "first"), [(None, -4), (0, -1), (7, -8)])
+def test_by_offset_draws_each_head_where_its_queries_sit(rng, start, first):
+    scores = rng.normal(size=(2, 2, 5))
+    for head, line in zip(scores, plot.by_offset(scores, query_start=start).lines, strict=True):
+        assert_allclose(line.get_xdata(), first + np.arange(6))
+        assert_allclose(line.get_ydata(), [head.diagonal(d).mean() for d in range(-1, 5)])

@@ -103,7 +103,6 @@ def test_a_large_grid_labels_only_its_edges_has_room_for_that_and_writes_no_numb
 @pytest.mark.parametrize("shape", [(3, 7, 5), (3, 2, 9), (2, 2, 9, 2), (1, 4, 4)])
 def test_a_grid_of_any_shape_keeps_its_titles_in_the_figure(shape):
     figure = plot.heads(np.ones(shape))
-    figure.get_layout_engine().execute(figure)
     drawn = figure.get_tightbbox()
     assert drawn.min.min() >= 0
     assert (drawn.max <= figure.get_size_inches()).all()

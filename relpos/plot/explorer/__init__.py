@@ -7,7 +7,6 @@ the styles and the scripts into `template.html`, which holds the sentences. Ther
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib import resources
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -59,24 +58,10 @@ def explore(
 ) -> Page:
     """Make a page on which the sentence, the attention map and both tables are linked.
 
-    Parameters
-    ----------
-    caches
-        The second result of `forward`, or a list with one for each layer. The last leading axis
-        is read as the heads, and any before it as sequences.
-    tokens
-        The names of the keys, or a list of names for each sequence. By default, their positions.
-    query_tokens
-        Likewise for the queries. By default they take the names of the keys that they sit at,
-        or numbers if they could be another sentence's.
-    caption
-        A line of plain text to go under the title. Only a^K and a^V are typeset in it.
-
-    Returns
-    -------
-    Page
-        It shows itself in a notebook, and ``page.save("explore.html")`` writes it. More than
-        256 tokens, or more than 40 MB, is refused.
+    `caches` is the second result of `forward`, or a list with one for each layer. Their last
+    leading axis is read as the heads, and any before it as sequences. The tokens are those of
+    `attention`, or a list of them for each sequence. `caption` is plain text, in which only a^K
+    and a^V are typeset. More than 256 tokens, or more than 40 MB, is refused.
 
     Examples
     --------
@@ -101,4 +86,4 @@ def render(shown: dict[str, Any]) -> Page:
 
 
 def _read(name: str) -> str:
-    return (resources.files(__package__) / name).read_text(encoding="utf-8")
+    return (Path(__file__).parent / name).read_text(encoding="utf-8")

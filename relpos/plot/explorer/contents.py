@@ -2,16 +2,16 @@
 
 import base64
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from ...arguments import Array, per_pair
+from ...arguments import Array
 from ...attention.positions import offsets
 from ...attention.records import Cache
 from ...vectorised import softmax
-from ..arrays import MASKING, checked_cache, is_cache
+from ..arrays import MASKING, checked_cache, is_cache, real
 from ..names import Tokens, known_start, offset_label, query_names, token_names
 
 MOST_TOKENS, MOST_BYTES = 256, 40_000_000
@@ -48,25 +48,16 @@ def _checked(given: object) -> list[Cache]:
     if not caches:
         raise ValueError("caches is empty; give one cache, or one for each layer")
     for cache in caches:
-        if np.iscomplexobj(cache.weights):
-            raise TypeError(f"the cache must be real, got dtype {cache.weights.dtype}")
         if not cache.weights.size:
             raise ValueError(f"the cache has no pairs: its weights have shape {cache.inputs.pairs}")
-        if not np.isfinite(cache.weights).all():
+        if not np.isfinite(real("the cache", cache.weights)).all():
             raise ValueError("the cache's weights are not finite: its scores overflowed")
-        if _layout(cache) != _layout(caches[0]):
-            raise ValueError(
-                "every layer must have the same sequences, queries and keys, "
-                f"got {_layout(caches[0])}, and {_layout(cache)}; explore them one at a time"
-            )
+    layouts = [(cache.inputs.pairs, cache.inputs.query_start) for cache in caches]
+    if len({(shape[:-3], shape[-2:], start) for shape, start in layouts}) > 1:  # heads may differ
+        got = ", ".join(f"{shape} from position {start}" for shape, start in layouts)
+        raise ValueError(f"every layer must have the same sequences, queries and keys, got {got}")
     _check_size(caches)
     return caches
-
-
-def _layout(cache: Cache) -> str:
-    *leading, n_q, n_k = cache.inputs.pairs
-    batch = f" in a batch of shape {tuple(leading[:-1])}" if leading[:-1] else ""
-    return f"{n_q} queries from position {cache.inputs.query_start} on {n_k} keys{batch}"
 
 
 def _check_size(caches: list[Cache]) -> None:
@@ -107,11 +98,10 @@ def _layer(cache: Cache, stored: dict[str, int]) -> dict[str, Any]:
         scores = sum(term for t, term in enumerate(terms.values()) if not off >> t & 1)
         weights.append(softmax(np.where(masked, -np.inf, scores)))
 
-    index, about = _rows(cache)
-    order = np.argsort(about["rows"])
-    drawn_at = order[np.searchsorted(about["rows"], index, sorter=order)]
-    arrays = {"index": np.broadcast_to(drawn_at, x.pairs), **terms}
-    for name in sorted(x.given.keys() & {"a_k", "a_v"}):
+    tables = sorted(x.given.keys() & {"a_k", "a_v"})
+    index, about = _table_rows(cache) if tables else _offset_rows(cache)
+    arrays = {"index": np.broadcast_to(index, x.pairs), **terms}
+    for name in tables:
         table = getattr(x, name)[..., about["rows"], :]
         arrays[name] = np.broadcast_to(table, (*x.pairs[:-2], *table.shape[-2:]))
 
@@ -124,43 +114,42 @@ def _layer(cache: Cache, stored: dict[str, int]) -> dict[str, Any]:
     return about | {"terms": list(terms), "words": _words(cache), "heads": by_sequence}
 
 
-def _rows(cache: Cache) -> tuple[Array, dict[str, Any]]:
-    """Each pair's row, and what the drawn rows mean. Without tables, a row is an offset."""
+def _table_rows(cache: Cache) -> tuple[Array, dict[str, Any]]:
+    """Each pair's place among the drawn rows of the tables, and what those rows mean."""
     x, count = cache.inputs, cache.inputs.a_k.shape[-2]
-    offset = offsets(x.pairs[-2], x.pairs[-1], x.query_start)
-    seen = np.minimum(offset, 0) if x.causal else offset
-    if not x.given.keys() & {"a_k", "a_v"}:
-        if isinstance(cache.terms, Mapping) and "buckets" in cache.terms:
-            return _buckets(
-                per_pair("buckets", np.asarray(cache.terms["buckets"]), x.pairs[-2:]), seen
-            )
-        rows = np.unique(offset).tolist()
-        return offset, {"kind": "offsets", "rows": rows, "labels": [*map(offset_label, rows)]}
     rows = list(range(count)) if count <= WHOLE_TABLE else np.unique(cache.index).tolist()
+    index = np.searchsorted(rows, cache.index)
     about: dict[str, Any] = {"rows": rows, "rowCount": count, "left": x.left, "right": x.right}
     if x.relations is not None:
-        return cache.index, about | {"kind": "relations", "labels": [""] * len(rows)}
-    left = x.left if seen.min() < -x.left else np.inf  # an end clips only if a pair lies beyond
-    right = x.right if seen.max() > x.right else np.inf
+        return index, about | {"kind": "relations", "labels": [""] * len(rows)}
+    offset = offsets(x.pairs[-2], x.pairs[-1], x.query_start)
+    left = x.left if offset.min() < -x.left else np.inf  # an end clips only if a pair lies beyond
+    right = x.right if offset.max() > x.right and not x.causal else np.inf
     about["labels"] = [offset_label(row - x.left, left, right) for row in rows]
     is_clipped = offset.min() < -x.left or offset.max() > x.right
-    return cache.index, about | {"kind": "diagonals", "clipped": bool(is_clipped)}
+    return index, about | {"kind": "diagonals", "clipped": bool(is_clipped)}
 
 
-def _buckets(bucket: Array, offset: Array) -> tuple[Array, dict[str, Any]]:
-    """A row for each of T5's buckets, in the order of the offsets that share it."""
+def _offset_rows(cache: Cache) -> tuple[Array, dict[str, Any]]:
+    """The same without tables: a row for each of T5's buckets, or else for each offset."""
+    x, told = cache.inputs, cache.terms or {}
+    offset = offsets(x.pairs[-2], x.pairs[-1], x.query_start)
+    bucket = np.broadcast_to(told.get("buckets", offset), offset.shape)
     rows = sorted(np.unique(bucket).tolist(), key=lambda row: offset[bucket == row].min())
-    labels = []
-    for row in rows:
+    index, labels = np.empty_like(offset), []
+    for place, row in enumerate(rows):
+        index[bucket == row] = place
         shared = offset[bucket == row]
-        ends = sorted({shared.min(), shared.max()})
+        last = max(shared.min(), 0) if x.causal else np.inf  # the masked future is left out
+        ends = sorted({shared.min(), min(shared.max(), last)})
         labels.append("…".join(map(offset_label, ends)))
-    return bucket, {"kind": "buckets", "rows": rows, "labels": labels}
+    kind = "buckets" if "buckets" in told else "offsets"
+    return index, {"kind": kind, "rows": rows, "labels": labels}
 
 
 def _words(cache: Cache) -> dict[str, str]:
     """What each term is: in the words of the model's scheme, or else as `forward` sees it."""
-    told = cache.terms if isinstance(cache.terms, Mapping) else {}
+    told = cache.terms or {}
     scaled = "" if cache.inputs.scale == 1 else ", scaled"
     words = {"content": f"query · key{scaled}", "position": f"query · a^K[r]{scaled}"}
     words |= {"bias": "a number given for each pair", "bias_name": "bias", "note": ""}
