@@ -52,7 +52,14 @@ def table_similarity(
     """
     values = checked("table", table, "(rows, d)", 2).astype(float)
     left, right = window(max_distance, len(values))
-    return similarity(cosines(values), left, right, axes(ax), clipped, colorbar, **keywords)
+    ax = axes(ax)
+    image = heat_map(ax, cosines(values), signed=True, top=1, **keywords)
+    for axis in (ax.xaxis, ax.yaxis):
+        offset_ticks(axis, left, right, clipped, shift=left, most=9)
+    ax.set(xlabel=OFFSET, ylabel=OFFSET)
+    if colorbar:
+        ax.figure.colorbar(image, ax=ax, label="cosine similarity")
+    return ax
 
 
 def cosines(table: Array) -> Array:
@@ -60,26 +67,6 @@ def cosines(table: Array) -> Array:
     norms = np.linalg.norm(table, axis=1, keepdims=True)
     directions: Array = table / np.where(norms == 0, np.nan, norms)
     return directions @ directions.T
-
-
-def similarity(
-    values: Array,
-    left: int,
-    right: int,
-    ax: Axes,
-    clipped: bool,
-    colorbar: bool,
-    most: int = 9,
-    **keywords: Any,
-) -> Axes:
-    """Draw cosines that are already worked out."""
-    image = heat_map(ax, values, signed=True, top=1, **keywords)
-    for axis in (ax.xaxis, ax.yaxis):
-        offset_ticks(axis, left, right, clipped, shift=left, most=most)
-    ax.set(xlabel=OFFSET, ylabel=OFFSET)
-    if colorbar:
-        ax.figure.colorbar(image, ax=ax, label="cosine similarity")
-    return ax
 
 
 def row_lines(ax: Axes, by_row: Array, left: int, right: int, clipped: bool = True) -> Axes:

@@ -10,7 +10,7 @@ from matplotlib.patches import Rectangle
 from ..data.record import Tables
 from ..data.tables import read_tables
 from ..plot import style
-from ..plot.tables import cosines, similarity
+from ..plot.tables import cosines
 from ..vectorised import softmax
 from .drawing import panels
 from .study import Record, Study, measured, rounded
@@ -124,7 +124,10 @@ def _similarities(
     for ax, (layer, name) in zip(axes, tables, strict=True):
         (left, right), clipped = layer["max_distance"], layer["beyond"] == "clip"
         values = np.array(layer[name]["similarity"])
-        similarity(values, left, right, ax, clipped, False, most=5, numbered=False)
+        style.heat_map(ax, values, signed=True, numbered=False, vmax=1)
+        for axis in (ax.xaxis, ax.yaxis):
+            style.offset_ticks(axis, left, right, clipped, shift=left, most=5)
+        ax.set(xlabel=style.OFFSET, ylabel=style.OFFSET)
         ax.set_title(f"layer {layer['number']}: {style.TABLE_NAMES[name]}")
         ax.label_outer()
         for i, j in corners:
