@@ -8,10 +8,12 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 SITE = Path(__file__).parents[2] / "build/site"
 PHONE = {"width": 360, "height": 740}
+PATIENCE = 120_000  # milliseconds; Python loads slowly on a busy machine
+NO_OTHER_HOST = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 
 
 class Quiet(SimpleHTTPRequestHandler):
@@ -33,7 +35,10 @@ def address():
 def browser():
     path = shutil.which("chromium") or shutil.which("chromium-browser")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+        expect.set_options(timeout=PATIENCE)
+        yield playwright.chromium.launch(
+            executable_path=path, args=["--disable-gpu", NO_OTHER_HOST]
+        )
 
 
 @pytest.fixture(scope="session")
@@ -45,17 +50,17 @@ def visit(browser, address):
 
     @contextmanager
     def visit(**options):
-        def stop(route):
-            faults.append(f"asked for {route.request.url}")
-            route.abort()
+        def note_if_outside(request):
+            if not request.url.startswith((address, SITE.as_uri(), "blob:")):
+                faults.append(f"asked for {request.url}")
 
         faults = []
         options = {"viewport": PHONE, "reduced_motion": "reduce"} | options
         with browser.new_context(base_url=address, **options) as reader:
-            reader.route(lambda url: not url.startswith((address, SITE.as_uri())), stop)
+            reader.on("request", note_if_outside)
             reader.on("weberror", lambda fault: faults.append(fault.error.message))
             reader.on("response", lambda got: got.status < 400 or faults.append(got.url))
-            reader.set_default_timeout(120_000)  # Python loads slowly on a busy machine
+            reader.set_default_timeout(PATIENCE)
             yield reader.new_page()
         assert faults == []
 

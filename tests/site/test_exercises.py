@@ -15,7 +15,6 @@ pytestmark = pytest.mark.site
 ROOT = Path(__file__).parents[2]
 LESSONS = [f"tutorials/{path.stem}.html" for path in sorted(ROOT.glob("tutorials/*.ipynb"))]
 FIRST = LESSONS[0]
-PATIENCE = 120_000  # ms; Python loads slowly on a busy machine
 
 ROW_OF = "def row_of(i, j, k):\n    return max(-k, min(k, j - i)) + k"
 FLIPPED = ROW_OF.replace("j - i", "i - j")
@@ -45,7 +44,7 @@ class Exercise:
         return self.verdict()
 
     def verdict(self):
-        expect(self.status).to_have_text(re.compile("^(?!Waiting|Checking)."), timeout=PATIENCE)
+        expect(self.status).to_have_text(re.compile("^(?!Waiting|Checking)."))
         return self.status.inner_text()
 
 
@@ -165,10 +164,10 @@ def test_a_mark_follows_the_earlier_answer_that_it_uses(row_of, pairs_per_row):
 
 
 def test_stop_ends_an_endless_loop_which_costs_only_itself(first_lesson, row_of, pairs_per_row):
-    row_of.check(ROW_OF)  # so that Python is loaded
     row_of.editor.fill(ENDLESS)
     row_of.press("Check")
-    first_lesson.wait_for_timeout(1000)
+    expect(row_of.status).to_have_text("Checking row_of…")
+    first_lesson.wait_for_timeout(1000)  # for it to print
     row_of.press("Stop")
     assert re.match("Stopped. Your answer to row_of .*again", row_of.verdict(), re.DOTALL)
     assert len(row_of.verdict()) < 21_000
@@ -179,10 +178,10 @@ def test_an_endless_loop_above_ends_by_itself_and_is_named(tab):
     tab.clock.install()
     tab.goto(FIRST)
     later = Exercise(tab, "pairs_per_row")
-    later.check(f"{ROW_OF}\n{PAIRS_PER_ROW}")
+    later.editor.fill(f"{ROW_OF}\n{PAIRS_PER_ROW}")
     Exercise(tab, "row_of").editor.fill("while True: pass")
     later.press("Check")
-    tab.wait_for_timeout(1000)
+    expect(later.status).to_have_text("Checking row_of…")
     tab.clock.fast_forward(20_000)
     assert later.verdict().startswith("Stopped after 20 seconds. Your answer to row_of ")
     assert later.check() == "pairs_per_row: correct"
@@ -248,7 +247,7 @@ def test_python_loads_only_for_someone_who_writes_and_shows_its_progress(tab):
     tab.context.on("request", lambda request: asked.append(request.url))
     tab.goto(FIRST)
     Exercise(tab, "row_of").editor.focus()
-    tab.wait_for_load_state("networkidle")
+    tab.wait_for_timeout(1000)
     assert [address for address in asked if "/python/" in address] == []
     tab.keyboard.type("#")
     expect(tab.get_by_role("progressbar", name="Loading Python")).to_be_visible()

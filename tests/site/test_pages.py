@@ -9,6 +9,8 @@ from zipfile import ZipFile
 import pytest
 from playwright.sync_api import expect
 
+import relpos
+
 pytestmark = pytest.mark.site
 ROOT = Path(__file__).parents[2]
 SITE = ROOT / "build/site"
@@ -26,8 +28,15 @@ NOT_IN_WORDS = r"""[
     ...[...document.querySelectorAll("article :is(h1, h2, h3)")]
         .map(heading => heading.cloneNode(true))
         .map(copy => (copy.querySelectorAll(".math, .headerlink").forEach(e => e.remove()), copy.textContent))
-        .filter(words => /\^|^[a-z][\w.-]+$/.test(words) && words !== "relpos"),
+        .filter(words => /\^|^[a-z][\w.-]+$/.test(words)),
 ]"""
+
+
+@pytest.fixture(scope="module")
+def tab(visit):
+    """Reading leaves nothing behind, so one tab serves all these tests."""
+    with visit() as tab:
+        yield tab
 
 
 def page_of(source):
@@ -51,7 +60,8 @@ def test_a_page_is_whole_and_fits_a_phone(tab, address, page):
     assert tab.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
     assert tab.evaluate("document.documentElement.scrollWidth") <= tab.viewport_size["width"]
     assert tab.evaluate(CUT_OFF) == []
-    assert tab.evaluate(NOT_IN_WORDS) == []
+    assert set(tab.evaluate(NOT_IN_WORDS)) <= {"relpos", *relpos.__all__}
+    assert tab.workers == []  # reading starts no Python
     links = tab.evaluate("[...document.links].map(link => link.href)")
     inside = {urlsplit(link.removeprefix(address)).path for link in links if "127.0.0.1" in link}
     assert [path for path in inside if not (SITE / unquote(path)).is_file()] == []
@@ -65,11 +75,12 @@ def test_maths_is_set_in_its_own_fonts(tab):
     assert "KaTeX_Math loaded" in fonts
 
 
-@pytest.mark.parametrize("width", [1075, 1200, 1320, 1364, 1408, 1560])
-def test_a_page_fits_a_window(tab, width):
-    tab.set_viewport_size({"width": width, "height": 800})
-    tab.goto(page_of(NOTEBOOKS[3]))
-    assert tab.evaluate("document.documentElement.scrollWidth") <= width
+def test_a_page_fits_any_window(visit):
+    with visit() as tab:
+        tab.goto(page_of(NOTEBOOKS[3]))
+        for width in [390, 740, 1075, 1200, 1320, 1364, 1408, 1560]:
+            tab.set_viewport_size({"width": width, "height": 800})
+            assert tab.evaluate("document.documentElement.scrollWidth") <= width
 
 
 def test_a_picture_enlarges(tab):
@@ -144,6 +155,8 @@ def test_explorers_are_live_and_sliders_show_a_picture(tab, notebook):
     interactive = ["".join(cell["source"]) for cell in cells(notebook, "interactive")]
     explorers = sum("explore(" in source for source in interactive)
     tab.goto(page_of(notebook))
+    for fold in tab.get_by_text("Show the answer", exact=True).all():
+        fold.click()
     assert tab.locator(".tag_interactive:has(img)").count() == len(interactive) - explorers
     assert tab.locator(".tag_interactive iframe").count() == explorers
     for frame in tab.locator("iframe").all():

@@ -18,7 +18,6 @@ pytestmark = pytest.mark.site
 
 ROOT = Path(__file__).parents[2]
 LAPTOP = {"width": 1366, "height": 657}
-PATIENCE = 120_000  # milliseconds
 MARKUP = "<img src=x onerror=alert(1)>"
 SPILL = """() => {
   const { scrollWidth, scrollHeight } = document.documentElement;
@@ -38,7 +37,7 @@ def button(tab, name):
 
 
 def finish(tab):
-    expect(button(tab, "Stop")).to_be_disabled(timeout=PATIENCE)
+    expect(button(tab, "Stop")).to_be_disabled()
 
 
 def start(tab, code=None, **settings):
@@ -83,7 +82,7 @@ def test_it_solves_a_puzzle_and_a_longer_text_and_breaks_without_a_k(lab):
     assert answers(lab) == [text, *2 * [TASKS["told-where"].solve(text)]]
     button(lab, "Open the explorer").click()
     explorer = lab.frame_locator("iframe")
-    expect(explorer.locator("[data-show=tally]")).to_have_text("2 of 2", timeout=PATIENCE)
+    expect(explorer.locator("[data-show=tally]")).to_have_text("2 of 2")
     explorer.locator("#map").press("Escape")
 
     lab.check("[value=a_k]")
@@ -122,14 +121,14 @@ def one_back(n, rng):
     assert lab.inner_text("#printed").strip() == MARKUP
     assert lab.evaluate(SPILL) == [0, 0]
     button(lab, "Long text").click()
-    expect(lab.locator("#refusal")).to_contain_text("too long", timeout=PATIENCE)
+    expect(lab.locator("#refusal")).to_contain_text("too long")
 
     train(lab, "def broken(:")  # the earlier run keeps its own code
     type_text(lab, "<b>&<b>")
     assert answers(lab)[2][1:] == "<b>&<b"
     button(lab, "Open the explorer").click()
     explorer = lab.frame_locator("iframe")
-    expect(explorer.locator("header")).to_contain_text(MARKUP, timeout=PATIENCE)
+    expect(explorer.locator("header")).to_contain_text(MARKUP)
     button(lab, "Back to the playground").click()
     assert lab.locator("img").count() == 0
     assert "one_back" not in lab.url
@@ -154,12 +153,12 @@ def test_a_mistake_in_a_puzzle_is_shown_plainly(lab, code, words):
 
 def test_stop_ends_an_endless_puzzle_and_keeps_a_half_trained_model(lab):
     start(lab, "print('here')\nwhile True: pass")
-    expect(lab.locator("#printed")).to_contain_text("here", timeout=PATIENCE)
+    expect(lab.locator("#printed")).to_contain_text("here")
     button(lab, "Stop").click()
     expect(lab.get_by_role("status")).to_have_text("Stopped.")
 
     start(lab, steps="2400")
-    expect(lab.locator("#runs tr").first).to_contain_text("of 2400", timeout=PATIENCE)
+    expect(lab.locator("#runs tr").first).to_contain_text("of 2400")
     button(lab, "Stop").click()
     type_text(lab, "abc2")
     assert answers(lab)[:2] == ["abc2", "   b"]
@@ -179,11 +178,11 @@ def test_the_keyboard_alone_trains_on_a_dark_phone(visit):
 
         tab_to("train")
         tab.keyboard.press("Enter")
-        expect(tab.get_by_role("status")).to_contain_text("Solved:", timeout=PATIENCE)
+        expect(tab.get_by_role("status")).to_contain_text("Solved:")
         tab_to("text")
         tab.keyboard.type("abcdefgh" * 4)
         tab.keyboard.press("Enter")
-        expect(tab.frame_locator("iframe").locator("html")).to_have_class("dark", timeout=PATIENCE)
+        expect(tab.frame_locator("iframe").locator("html")).to_have_class("dark")
         tab.keyboard.press("Escape")
         expect(tab.get_by_label("Your text")).to_be_focused()
         assert answers(tab)[0] == "abcdefgh" * 4

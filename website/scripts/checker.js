@@ -19,15 +19,19 @@ export function inTurn(job) {
 
 /**
  * Check the last of `steps`, and return { mark, text, printed }.
+ * `onAnswer` is told the name of each answer as it starts to run.
  * If it is stopped, `endless` names the answer that was running.
  */
-export async function check(steps) {
+export async function check(steps, onAnswer) {
   // An answer that had to be stopped is left out until it is changed, so it costs only itself.
   const above = steps.slice(0, -1).filter((step) => answerTo(step.name)?.mark !== "stopped");
   const keywords = { above: above.map(asAnswered), answer: asAnswered(steps.at(-1)) };
   let running = "";
   let printed = "";
-  const onMessage = (name) => (running = name);
+  const onMessage = (name) => {
+    running = name;
+    if (name) onAnswer(name);
+  };
   const onPrint = (text) => (printed += text);
   try {
     const verdict = await python.call("mark", keywords, { seconds: SECONDS, onMessage, onPrint });

@@ -73,7 +73,7 @@ class Exercise {
     this.#show({ text: "Checking… The first time, Python must load." });
     this.#buttons.after(python.progress);
     this.#stop.disabled = false;
-    const verdict = await check(this.steps);
+    const verdict = await check(this.steps, (name) => this.#show({ text: `Checking ${name}…` }));
     if (document.activeElement === this.#stop) this.#check.focus();
     this.#stop.disabled = true;
     if (code !== this.#editor.code) {

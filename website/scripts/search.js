@@ -2,36 +2,38 @@
 import MiniSearch from "minisearch";
 import { element } from "./elements.js";
 
-const SYNONYMS = { backprop: "backward", backpropagation: "backward", grad: "gradient" };
+const SYNONYMS = new Map([["backprop", "backward"], ["backpropagation", "backward"], ["grad", "gradient"]]);
 const FORMULA = /\\\((.*?)\\\)/s;
 const MOST_RESULTS = 30;
 const stemmer = new Stemmer();
 
-/** In the project's notation, a^K and a_k are one word, and d_a_k is its gradient. */
-function tokenize(text) {
+/** A text's stemmed words. In the project's notation, a^K is a_k, and d_a_k or a bar is a gradient. */
+function words(text) {
   const plain = text
     .toLowerCase()
-    .replace(/\bd_(?![kv]\b)|\\partial/g, " gradient ")
+    .replace(/\bd_(?![kv]\b)|\\partial|\\bar/g, " gradient ")
     .replace(/\ba[\^_]\{?([kv])(?![a-z])/g, " a$1 ");
-  return plain.split(/[^\p{Letter}\p{Number}]+/u);
+  return plain
+    .split(/[^\p{Letter}\p{Number}]+/u)
+    .filter((word) => word && !stopwords.has(word))
+    .map((word) => stemmer.stemWord(SYNONYMS.get(word) ?? word));
 }
 
-function processTerm(word) {
-  if (!word || stopwords.has(word)) return null;
-  return stemmer.stemWord(Object.hasOwn(SYNONYMS, word) ? SYNONYMS[word] : word);
+/** The words, and each two neighbours, so that a phrase outranks its scattered words. */
+function tokenize(text) {
+  const singles = words(text);
+  return [...singles, ...singles.slice(1).map((word, at) => `+${singles[at]}+${word}`)];
 }
 
 function search(query) {
-  const index = new MiniSearch({ fields: ["page", "heading", "paragraphs", "code"], tokenize, processTerm });
+  const index = new MiniSearch({ fields: ["page", "heading", "paragraphs", "code"], tokenize });
   index.addAll(SECTIONS.map((section, id) => ({ ...section, id })));
-  const options = { boost: { heading: 3, code: 0.5 }, prefix: (term) => term.length > 3 };
-  const withEveryWord = index.search(query, { ...options, combineWith: "AND" });
-  return withEveryWord.length ? withEveryWord : index.search(query, options);
+  return index.search(query, { boost: { heading: 3, code: 0.5 }, prefix: (term) => term.length > 3 });
 }
 
 function resultItem({ id, terms }) {
   const { address, page, heading, paragraphs } = SECTIONS[id];
-  const matches = (text) => terms.filter((term) => tokenize(text).map(processTerm).includes(term)).length;
+  const matches = (text) => new Set(tokenize(text).filter((term) => terms.includes(term))).size;
   const [best = ""] = [...paragraphs].sort((a, b) => matches(b) - matches(a));
   const title = page === heading ? page : `${page} › ${heading}`;
   return element("li", {}, element("a", { href: address }, ...typeset(title)), element("p", {}, ...typeset(best)));
