@@ -65,6 +65,12 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: {message} (see --help)\n")
 
 
+def seconds(text: str) -> float:
+    if not float(text) > 0:
+        raise argparse.ArgumentTypeError(f"must be above 0 seconds, got {text}")
+    return min(float(text), 1e6)  # the longest wait that every system can time
+
+
 def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
     parser = _Parser(prog="relpos", description="Shaw et al.'s relative position attention.")
     parser.add_argument("--version", action="version", version=f"relpos {__version__}")
@@ -79,17 +85,17 @@ def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
     flag = command("check", "check the library's gradients, or diagnose your own implementation")
     flag("attention", nargs="?", metavar="FILE:FUNCTION", help="f(query, key, value, a_k, a_v)")
     flag("--gradients", metavar="FILE:FUNCTION", help="f(query, key, value, a_k, a_v, d_out)")
+    flag("--json", dest="as_json", action="store_true", help="print the report as JSON")
     flag = partial(flag, default=argparse.SUPPRESS)
     flag("--intended", nargs="+", metavar="NAME", help="conventions that you mean, such as causal")
     flag("--layer", action="store_true", help="FUNCTION takes heads, and maybe mask and causal")
     flag("--per-head", action="store_true", help="with --layer: each head has its own tables")
-    flag("--timeout", type=float, metavar="SECONDS", help="give up after this long; default: 60")
-    flag("--json", dest="as_json", action="store_true", help="print the report as JSON")
+    flag("--timeout", type=seconds, metavar="SECONDS", help="give up after it; default: 60")
 
     flag = command("mark", "mark the course's exercises in students' notebooks, by running them")
-    flag("files", nargs="+", metavar="FILE", help="a notebook, a folder or a pattern")
+    flag("files", nargs="+", metavar="FILE", help="a notebook, a zip, a pattern or a folder")
     flag("--out", type=Path, default="marks.csv", metavar="FILE.csv", help="default: marks.csv")
-    flag("--timeout", type=float, default=30, metavar="SECONDS", help="for one answer; default: 30")
+    flag("--timeout", type=seconds, default=30, metavar="SECONDS", help="for a cell; default: 30")
 
     flag = command("train", "train a small model on a text or a puzzle, and draw it", "out/train")
     if "train" in argv:
@@ -111,14 +117,7 @@ def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
     flag("names", nargs="*", metavar="NAME", help="default: all")
     flag("--list", dest="list_only", action="store_true", help="show each one's question and cost")
     flag("--recompute", action="store_true", help="first rerun the studies behind them")
-    flag(
-        "--setting",
-        dest="settings",
-        action="append",
-        default=[],
-        metavar="S",
-        help="recompute only this setting; may be repeated",
-    )
+    flag("--setting", action="append", default=[], metavar="S", help="rerun only S; repeatable")
     flag("--format", dest="suffix", type=str.lower, choices=("png", "svg", "pdf"), default="png")
     return parser
 

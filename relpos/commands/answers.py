@@ -9,20 +9,18 @@ from pathlib import Path, PurePath
 import psutil
 
 from .. import course
-from ..course import CHECKS, check
+from ..course import check
 from ..course.feedback import Feedback
 from ..diagnosis.run_function import Function
-from .notebook import Cell, Shell, read_cells
+from .notebook import Cell, Shell, exercises_in, read_cells
 from .submissions import copy
-from .worker import Stopped, Worker, describe
+from .worker import Worker, describe
 
 MOST_MEMORY = 4 * 2**30  # bytes for one notebook
 WORST_TO_BEST = ["not written", "wrong", "uses relpos", "correct"]
-TRAINS = r"\b(nn\.train|compare_schemes)\("
-Verdict = tuple[str, Feedback]  # on the exercise of that name
 
 
-def best(verdicts: Iterable[Verdict]) -> dict[str, Feedback]:
+def best(verdicts: Iterable[tuple[str, Feedback]]) -> dict[str, Feedback]:
     """Each exercise's best verdict, or the last of several that are as good."""
     return dict(sorted(verdicts, key=lambda verdict: WORST_TO_BEST.index(verdict[1].mark)))
 
@@ -38,88 +36,49 @@ def mark_copy(submission: Path, name: PurePath, worker: Worker) -> None:
 
 
 def take_verdicts(path: Path, worker: Worker) -> None:
-    """A job: run the file's cells, and send each verdict."""
-    cells = read_cells(path)
-    if not _exercises_in(*cells):
-        return
-    marker = _Marker(Shell.instance(path, worker))
+    """A job: run the file's cells until every exercise is correct, and send each verdict."""
+    cells, marker = read_cells(path), _Marker.instance(path, worker)
     course.check = marker.check  # for the notebook to import
-    quick = [cell for cell in cells if not _is_slow(cell)]
-    marker.run(quick)
-    findings = [feedback.finding for feedback in best(marker.verdicts).values()]
-    if quick != cells and "NameError" in "".join(findings):  # an answer may need a slow cell
-        marker.run(cells)
+    marker.unsettled = {name for cell in cells for name in exercises_in(cell.source)}
+    for cell in cells:
+        if marker.unsettled:
+            marker.run_and_check(cell)
+    for name in sorted(marker.unsettled):
+        marker.check_by_name(name)
 
 
-def _exercises_in(*cells: Cell) -> list[str]:
-    words = {word for cell in cells for word in re.findall(r"\w+", cell.source)}
-    return [name for name in CHECKS if name in words]
-
-
-def _is_slow(cell: Cell) -> bool:
-    """Scripts and older notebooks have no tags. There, a slow cell trains and defines nothing."""
-    only_trains = re.search(TRAINS, cell.source) and "def " not in cell.source
-    return bool(cell.slow or only_trains) and not _exercises_in(cell)
-
-
-class _Marker:
-    def __init__(self, shell: Shell) -> None:
-        self.shell, self.worker = shell, shell.worker
-        self.verdicts: list[Verdict] = []
-        self.stopped: list[object] = []  # answers that are not worth another wait
-
-    def run(self, cells: list[Cell]) -> None:
-        """Run the cells in order, until every exercise is correct."""
-        unsettled = set(_exercises_in(*cells))
-        for cell in cells:
-            self._run_cell(cell)
-            unsettled -= {name for name, feedback in self.verdicts if feedback.ok}
-            if not unsettled:
-                return
-        for name in sorted(unsettled):
-            self._check_by_name(name, "the last cell")
+class _Marker(Shell):
+    unsettled: set[str]  # the exercises that are not correct yet
 
     def check(self, function: Function) -> Feedback:
         """`course.check` as the notebook calls it, with a record of the verdict."""
-        name = getattr(function, "__name__", "")
-        try:
-            return self._record(name, check(function))
-        except Stopped as error:
-            self._fail(name, error)
-            raise
+        return self._record(getattr(function, "__name__", ""), check(function))
 
-    def _run_cell(self, cell: Cell) -> None:
-        before, exercises = dict(self.shell.user_ns), _exercises_in(cell)
-        error = self.shell.run(cell)
-        # The lesson's own cells miss names whenever a slow cell has been skipped.
-        if error and (exercises or not isinstance(error, NameError)):
-            self.worker.send("note", f"{cell.name} {describe(error)}")
-        for name in exercises:
-            answer = self.shell.user_ns.get(name)
-            has_def = re.search(rf"(?m)^def {name}\b", cell.source)
+    def run_and_check(self, cell: Cell) -> None:
+        before = dict(self.user_ns)
+        error = self.run(cell)
+        for name in exercises_in(cell.source):
+            answer, has_def = self.user_ns.get(name), re.search(rf"(?m)^def {name}\b", cell.source)
             if has_def and error and answer is before.get(name):  # it failed above the def
                 self._fail(name, error)
             elif has_def and answer is not None and not callable(answer):  # the name was reused
                 self._record(name, check(answer))
-            else:
-                self._check_by_name(name, cell.name)
+            self.check_by_name(name)
 
-    def _check_by_name(self, name: str, after: str) -> None:
-        function = self.shell.user_ns.get(name)
-        if callable(function) and function not in self.stopped:
+    def check_by_name(self, name: str) -> None:
+        if name in self.unsettled and callable(function := self.user_ns.get(name)):
             try:
-                with self.worker.step(f"{name} after {after}"):
+                with self.worker.step(f"{name} after {self.cell}"):
                     self._record(name, check(function))
             except BaseException as error:
                 self._fail(name, error)
 
     def _fail(self, name: str, error: BaseException) -> None:
-        if isinstance(error, Stopped):
-            self.stopped.append(self.shell.user_ns.get(name))
         self._record(name, Feedback("wrong", f"{name}: not right yet", describe(error)))
 
     def _record(self, name: str, feedback: Feedback) -> Feedback:
-        if name in CHECKS:
-            self.verdicts.append((name, feedback))
+        if name in course.CHECKS:
             self.worker.send("result", (name, feedback))
+        if feedback.ok:
+            self.unsettled.discard(name)
         return feedback

@@ -15,8 +15,9 @@ from IPython.core.inputtransformer2 import TransformerManager
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
+from ..course import CHECKS
 from ..text import read_text
-from .worker import Stopped, Worker, describe
+from .worker import Worker, describe
 
 CELL_START = r"(?m)^(?=# ?%%(?:\s|$)|# In\[)"  # in a script that VS Code or Jupyter exported
 SHELL_MAGICS = ["conda", "mamba", "micromamba", "bash", "sh", "script", "cmd"]
@@ -25,20 +26,23 @@ SHELL_MAGICS = ["conda", "mamba", "micromamba", "bash", "sh", "script", "cmd"]
 class Cell(NamedTuple):
     name: str
     source: str
-    slow: bool = False
+
+
+def exercises_in(source: str) -> list[str]:
+    return [name for name in CHECKS if re.search(rf"\b{name}\b", source)]
 
 
 def read_cells(path: Path) -> list[Cell]:
-    """The code cells of a notebook or of a script."""
+    """The code cells of a notebook or of a script, but no slow one unless it names an exercise."""
     raw, cells = path.read_bytes(), []
     if path.suffix.lower() != ".ipynb":
         return _script_cells(path.name, read_text(path)) if raw.strip() else []
     try:
         notebook = json.loads(raw.decode(json.detect_encoding(raw), "replace"))
         for number, cell in enumerate(notebook["cells"], 1):
-            if cell["cell_type"] == "code":
-                slow = "slow" in cell.get("metadata", {}).get("tags", [])
-                cells.append(Cell(f"cell {number} of {path.name}", "".join(cell["source"]), slow))
+            source, tags = "".join(cell["source"]), cell.get("metadata", {}).get("tags", [])
+            if cell["cell_type"] == "code" and ("slow" not in tags or exercises_in(source)):
+                cells.append(Cell(f"cell {number} of {path.name}", source))
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise ValueError(f"{path.name} is not a Jupyter notebook: {error}") from None
     return cells
@@ -79,10 +83,11 @@ class Shell(InteractiveShell):
         self.cell = cell.name
         try:
             with self.worker.step(cell.name):
-                result = self.run_cell(cell.source, store_history=True)
-        except Stopped as error:
+                self.run_cell(cell.source, store_history=True).raise_error()
+        except BaseException as error:
+            self.worker.send("note", f"{cell.name} {describe(error)}")
             return error
-        return result.error_before_exec or result.error_in_exec
+        return None
 
     def system(self, *_: Any, **__: Any) -> list[str]:
         self.worker.send("note", f"skipped a shell command or an install in {self.cell}")
@@ -94,14 +99,11 @@ class Shell(InteractiveShell):
     getoutput, showtraceback = system, ignore
 
 
-def run_notebook(path: Path, wanted: str, worker: Worker) -> dict[str, Any]:
-    """Return the variables that a notebook leaves. A slow cell runs only to define `wanted`."""
+def run_notebook(path: Path, worker: Worker) -> dict[str, Any]:
+    """Return the variables that a notebook leaves."""
     cells = read_cells(path)
     Shell.clear_instance()  # that of another notebook
     shell = Shell.instance(path, worker)
     for cell in cells:
-        if cell.slow and f"def {wanted}(" not in cell.source:
-            continue
-        if error := shell.run(cell):
-            worker.send("note", f"{cell.name} {describe(error)}")
+        shell.run(cell)
     return dict(shell.user_ns)

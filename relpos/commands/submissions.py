@@ -3,7 +3,6 @@
 import glob
 import os
 import zipfile
-from collections.abc import Iterator
 from pathlib import Path, PurePath, PureWindowsPath
 
 MOST_MEGABYTES, MOST_FILES = 200, 10_000  # in a zip, once unpacked
@@ -20,12 +19,14 @@ def expand(name: str) -> list[Path]:
 
 
 def lying_in(folder: Path) -> list[Path]:
-    return [path for path in sorted(folder.iterdir()) if not _is_clutter(path.name)]
+    entries = folder.iterdir() if folder.is_dir() else []
+    return sorted(path for path in entries if not _is_clutter(PurePath(path.name)))
 
 
 def files_of(submission: Path) -> Files:
     if submission.is_dir():
-        return {path.relative_to(submission): path for path in _below(submission)}
+        names = sorted(path.relative_to(submission) for path in submission.rglob("*"))
+        return {name: submission / name for name in names if not _is_clutter(name)}
     if submission.suffix.lower() == ".zip":
         return _in_zip(zipfile.ZipFile(submission))
     return {PurePath(submission.name): submission}
@@ -45,13 +46,6 @@ def copy(submission: Path, folder: Path, needed: PurePath) -> None:
                 raise ValueError(f"cannot read {name}: {error}") from None
 
 
-def _below(folder: Path) -> Iterator[Path]:
-    for path in lying_in(folder):
-        yield path
-        if path.is_dir() and not path.is_symlink():
-            yield from _below(path)
-
-
 def _in_zip(archive: zipfile.ZipFile) -> Files:
     files: Files = {}
     size = 0
@@ -59,15 +53,13 @@ def _in_zip(archive: zipfile.ZipFile) -> Files:
         name = PureWindowsPath(entry.filename)  # which knows both slashes, and drives
         if name.anchor or ".." in name.parts:
             raise ValueError(f"not unpacked: {entry.filename} points outside the zip")
-        if not any(map(_is_clutter, name.parts)):
+        if not _is_clutter(name):
             files[PurePath(*name.parts)] = zipfile.Path(archive, entry.filename)
             size += entry.file_size
     if size > MOST_MEGABYTES * 10**6 or len(files) > MOST_FILES:
-        raise ValueError(
-            f"not unpacked: too large (over {MOST_MEGABYTES} MB or {MOST_FILES} files)"
-        )
+        raise ValueError(f"too large to unpack: over {MOST_MEGABYTES} MB or {MOST_FILES} files")
     return files
 
 
-def _is_clutter(name: str) -> bool:
-    return name.startswith(".") or name in LEFT_BY_TOOLS
+def _is_clutter(name: PurePath) -> bool:
+    return any(part.startswith(".") or part in LEFT_BY_TOOLS for part in name.parts)

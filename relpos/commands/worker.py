@@ -11,20 +11,18 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
 from typing import Any, NoReturn
 
-from ..diagnosis.run_function import describe_error
-from ..extras import require
+from ..diagnosis.run_function import Function, describe_error
 from . import guard
 
 GRACE = 1  # seconds for interrupted code to stop, before its process is ended
-LONGEST = 1e6  # seconds: the longest wait that every system can time
 TOO_SLOW = "still running after {:g} s (--timeout); an endless loop?"
-Job = Callable[["Worker"], None]
+Replies = dict[str, list[Any]]  # by kind
 
 
 class Stopped(KeyboardInterrupt):
@@ -69,36 +67,26 @@ def describe(error: BaseException) -> str:
     return describe_error(error).removeprefix("raised Stopped: ")
 
 
-def check_setup(timeout: float, ipython: bool) -> None:
-    if not timeout > 0:
-        raise ValueError(f"--timeout must be above 0 seconds, got {timeout:g}")
-    if ipython:
-        require("IPython", "tutorials")
-
-
-def run_apart(job: Job, timeout: float, quiet: bool = True) -> tuple[list[Any], list[str]]:
-    """Return the results and the notes that `job` sends. Its error, if any, is the last note.
+def run_apart(job: Function, timeout: float, quiet: bool = True) -> tuple[list[Any], list[str]]:
+    """Return the results and the notes that ``job(worker)`` sends. Any error is the last note.
 
     If a step ends the worker, a new worker starts again, and that step raises `Stopped` at once.
     """
-    results, notes = [], []
+    replies: Replies = defaultdict(list)
     fatal: dict[str, str] = {}  # each step that ended a worker, and how
     while True:
-        status, replies = _run_once(pickle.dumps((job, min(timeout, LONGEST), fatal)), quiet)
-        results += replies["result"]
-        notes += replies["note"]
+        replies["step"] = []
+        status = _run_once(pickle.dumps((job, timeout, fatal)), quiet, replies)
         if replies["done"]:
-            return results, list(dict.fromkeys(notes))
+            return replies["result"], list(dict.fromkeys(replies["note"]))
         if not replies["step"]:  # so another worker would end in the same way
-            return results, [f"Python ended with status {status} before any code ran"]
+            return replies["result"], [f"Python ended with status {status} before any code ran"]
         name, started = replies["step"][-1]
-        if time.time() - started > timeout:
-            fatal[name] = TOO_SLOW.format(timeout)
-        else:
-            fatal[name] = f"the code ended Python itself, with status {status}"
+        crash = f"the code ended Python itself, with status {status}"
+        fatal[name] = TOO_SLOW.format(timeout) if time.time() - started > timeout else crash
 
 
-def _run_once(request: bytes, quiet: bool) -> tuple[int, dict[str, list[Any]]]:
+def _run_once(request: bytes, quiet: bool, replies: Replies) -> int:
     folder = tempfile.mkdtemp(prefix="relpos-")
     Path(folder, "request").write_bytes(request)
     # The same packages as this process has, and no window for a plot to wait in.
@@ -106,7 +94,6 @@ def _run_once(request: bytes, quiet: bool) -> tuple[int, dict[str, list[Any]]]:
     env |= {"TMPDIR": folder, "OPENBLAS_NUM_THREADS": "1"}  # the arrays are tiny
     python, code = [sys.executable, "-B", "-P"], f"from {__name__} import serve; serve()"
     command = [*python, guard.__file__, folder, *python, "-c", code]
-    replies = defaultdict(list)
     with tempfile.TemporaryFile() as file:
         streams: Any = {"stdin": PIPE, "stdout": file, "stderr": DEVNULL if quiet else PIPE}
         with Popen(command, env=env, start_new_session=True, **streams) as process:
@@ -118,7 +105,7 @@ def _run_once(request: bytes, quiet: bool) -> tuple[int, dict[str, list[Any]]]:
             while True:
                 kind, content = pickle.load(file)
                 replies[kind].append(content)
-    return status, replies
+    return status
 
 
 def serve() -> None:

@@ -3,7 +3,7 @@ import os
 import subprocess
 import sys
 from contextlib import nullcontext
-from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -68,7 +68,7 @@ def no_worker(monkeypatch):
 
     def run_here(job, *_, **__):
         results = []
-        job(SimpleNamespace(step=nullcontext, send=lambda _, result: results.append(result)))
+        job(Mock(step=nullcontext, send=lambda _, result: results.append(result)))
         return results, []
 
     monkeypatch.setattr(check, "run_apart", run_here)
@@ -113,8 +113,8 @@ def test_a_users_file_is_diagnosed(relpos_command, mine, no_worker):
         (["mine.py:causal", "--intended", "casual"], "cannot be 'casual'"),
         (["mine.py:layer", "--per-head"], "needs --layer"),
         (["--layer"], "needs a FILE.py:FUNCTION"),
-        (["--intended", "causal", "mine.py:causal"], "FILE.py:FUNCTION before them"),
-        ([""], "empty"),
+        (["--intended", "causal", "mine.py:causal"], "FILE.py:FUNCTION before it"),
+        ([""], "got ''"),
         (["--nonsense"], "unrecognized"),
     ],
 )

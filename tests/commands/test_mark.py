@@ -91,7 +91,7 @@ def test_each_mark_comes_with_the_finding_of_check(row):
 HABITS = {
     "helper defined again": [CLIP + WITH_HELPER, "def clip(x, k):\n    return 0"],
     "helper below": [WITH_HELPER, CLIP],
-    "helper in a slow cell": ["# slow\n" + CLIP, WITH_HELPER],
+    "answer in a slow cell": [CLIP, "# slow\n" + WITH_HELPER],
     "helper by writefile": ["%%writefile mine.py\n" + CLIP, "from mine import *", WITH_HELPER],
     "second name": ["T = [[0]]\nfor r in T:\n    r[0] = 1", ROW_OF.replace("+ k", "+ k * T[0][0]")],
     "mistake on purpose": [CHECK + ROW_OF + "check(row_of)\n" + FLIPPED + "check(row_of)"],
@@ -114,9 +114,9 @@ def test_an_answer_that_the_student_could_not_check_is_wrong(row, cell):
 def test_what_is_skipped(row, tmp_path):
     touch = f"open({str(tmp_path / 'ran')!r}, 'w')"
     shell = f"echo > {tmp_path / 'ran'}"
-    cells = ["# slow\n" + touch, touch + "\nrelpos.nn.train()", "!" + shell, "%%bash\n" + shell]
-    found = row(*cells, "print(model)", "%conda --version\nfiles = !ls\n" + ROW_OF, touch)
-    notes = [f"skipped a shell command or an install in cell {n} of ada.ipynb" for n in (4, 5, 7)]
+    cells = ["# slow\n" + touch, "!" + shell, "%%bash\n" + shell]
+    found = row(*cells, "%conda --version\nfiles = !ls\n" + ROW_OF, touch)
+    notes = [f"skipped a shell command or an install in cell {n} of ada.ipynb" for n in (3, 4, 5)]
     assert found == {"row_of": "correct", "notes": "; ".join(notes)}
     assert not (tmp_path / "ran").exists()
 
