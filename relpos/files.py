@@ -4,24 +4,24 @@ import filecmp
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 PREVIOUS = "previous"  # the folder, beside a command's output, that holds the earlier files
 
 
-def check_output(path: Path, *, suffix: str = "", inputs: Iterable[str | Path] = ()) -> None:
-    """Make the output's folder, and refuse now, before any work, what `writing` must not write."""
-    if suffix and path.suffix.lower() != suffix:
-        raise ValueError(f"cannot write {path}: the name must end in {suffix}")
-    writable_folder(path.parent)
-    target = _target(path)
-    if target.exists():
-        if any(os.path.exists(given) and target.samefile(given) for given in inputs):
-            raise ValueError(f"cannot write {path}: it is one of the inputs")
-        if os.path.lexists(previous := target.with_name(PREVIOUS)):
-            writable_folder(previous)
+def check_output(*paths: Path, suffix: str = "", inputs: Collection[str | Path] = ()) -> None:
+    """Make each output's folder, and refuse now, before any work, what must not be written."""
+    for path in paths:
+        if suffix and path.suffix.lower() != suffix:
+            raise ValueError(f"cannot write {path}: the name must end in {suffix}")
+        writable_folder(path.parent)
+        if (target := _target(path)).exists():
+            if any(os.path.exists(given) and target.samefile(given) for given in inputs):
+                raise ValueError(f"cannot write {path}: it is one of the inputs")
+            if os.path.lexists(previous := target.with_name(PREVIOUS)):
+                writable_folder(previous)
 
 
 @contextmanager
@@ -39,6 +39,7 @@ def writing(*paths: Path, outdated: Iterable[Path] = ()) -> Iterator[dict[str, P
         earlier += [path for path in outdated if path not in paths and path.is_file()]
         if earlier:
             _set_aside([_target(path) for path in earlier])
+    print("Wrote", *paths, sep="\n  " if len(paths) > 1 else " ")
 
 
 def _set_aside(files: list[Path]) -> None:

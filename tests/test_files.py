@@ -104,13 +104,14 @@ def tree(folder):
 def test_other_bytes_are_kept_and_one_runs_files_share_a_number(tmp_path, capsys):
     write(tmp_path, a="1", b="1")
     write(tmp_path, a="1", b="1")
-    assert (os.path.exists(tmp_path / "previous"), capsys.readouterr().out) == (False, "")
+    assert not (tmp_path / "previous").exists()
+    assert "Moved" not in capsys.readouterr().out
     write(tmp_path, a="2", b="1")
     write(tmp_path, a="3", b="3")
     (tmp_path / "previous/a.1.txt").unlink()  # its number is not used again
     capsys.readouterr()
     write(tmp_path, a="4", outdated=["b.txt", "absent.txt"])
-    (said,) = capsys.readouterr().out.splitlines()
+    said, _ = capsys.readouterr().out.splitlines()
     assert said.endswith("previous: a.3.txt, b.3.txt")
     assert tree(tmp_path) == {
         "a.txt": "4",

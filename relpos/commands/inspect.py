@@ -23,7 +23,7 @@ from .pictures import Pictures, on_text, positions, save_figure
 FILES = [f"{name}.png" for name in ("tables", "similarity", "norms", "positions", "attention")]
 FILES += ["explore.html"]
 MAX_TEXT = 512
-BEYOND = {"clip": "clipped", "zero": "zero", "masked": "masked", "error": "undefined"}
+BEYOND = {"clip": "clipped", "error": "undefined"}
 
 
 def run(source: str, out: Path, text: str | None, **options: Any) -> None:
@@ -34,16 +34,16 @@ def run(source: str, out: Path, text: str | None, **options: Any) -> None:
     has_tables = model is None or own_tables(model)
     layers = read_tables(source, **options) if has_tables or any(options.values()) else []
     pictures = _of_model(model, text) if model else {}
+    for summary, alike in groupby(layers, _summary):
+        names = [layer.name for layer in alike]
+        print(f"{len(names)} layer{'s' if names[1:] else ''}: {summary}", *names, sep="\n  ")
     if layers:
-        _describe(layers)
         pictures |= table_pictures(layers)
-    for name in FILES:
-        check_output(out / name, inputs=[source])
-    paths = [out / name for name in pictures]
-    with writing(*paths, outdated=[out / name for name in FILES]) as drafts:
+    paths = [out / name for name in FILES]
+    check_output(*paths, inputs=[source])
+    with writing(*(out / name for name in pictures), outdated=paths) as drafts:
         for name, picture in pictures.items():
             save_figure(picture, drafts[name])
-    print("Wrote", *paths, sep="\n  ")
 
 
 def _own_model(source: str) -> CharacterModel | None:
@@ -68,7 +68,7 @@ def _of_model(model: CharacterModel, text: str | None) -> Pictures:
     else:  # a saved model keeps no text, and in random characters the content averages out
         tokens = rng.integers(len(model.alphabet), size=(count, config.length))
         origin = "random characters from the model's alphabet"
-    figure = positions([effects(call) for call in model.trace(tokens)], summary, config.causal)
+    figure = positions([effects(call) for call in model.trace(tokens)], config)
     figure.supxlabel(f"Measured on {origin}", fontsize="small")
     return {"positions.png": figure, **pictures}
 
@@ -77,22 +77,14 @@ def _check_text(model: CharacterModel, text: str) -> None:
     tokens = model.tokens(text)
     if not 0 < len(tokens) <= MAX_TEXT:
         raise ValueError(f"--text has {len(tokens)} characters; from 1 to {MAX_TEXT} can be drawn")
-    known = model.alphabet + "_" if model.config.task == "fill" else model.alphabet
-    unseen = "".join(sorted(set(tokens).difference(known)))
+    hidden = "_" if model.config.task == "fill" else ""
+    unseen = "".join(sorted(set(tokens).difference(model.alphabet, hidden)))
     if unseen and not model.task.puzzle:  # a puzzle's model refuses them itself
         warn(f"the model did not learn {unseen!r}, and reads each as unknown", stacklevel=1)
-
-
-def _describe(layers: list[Tables]) -> None:
-    for (summary, note), alike in groupby(layers, lambda layer: (_summary(layer), layer.note)):
-        names = [layer.name for layer in alike]
-        count = "1 layer" if len(names) == 1 else f"{len(names)} layers"
-        print(f"{count}: {summary}", *names, sep="\n  ")
-        if note:
-            print(f"  note: {note}")
 
 
 def _summary(layer: Tables) -> str:
     left, right = layer.max_distance
     tables = " and ".join(f"{name} {getattr(layer, name).shape}" for name in layer.matrices())
-    return f"{layer.family}, {tables}, offsets {-left} to {right:+d}, {BEYOND[layer.beyond]} beyond"
+    reach = f"offsets {-left} to {right:+d}, {BEYOND.get(layer.beyond, layer.beyond)} beyond"
+    return f"{layer.family}, {tables}, {reach}" + (f"\n  note: {layer.note}" if layer.note else "")

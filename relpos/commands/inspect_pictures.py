@@ -12,33 +12,29 @@ from matplotlib.figure import Figure
 from .. import plot
 from ..arguments import Array
 from ..data.record import Tables
-from ..plot import style
 from ..plot.style import TABLE_COLOURS, TABLE_NAMES
-from . import pictures
+from ..plot.tables import cosines, row_lines, similarity
 
 FURTHEST_COMPARED = 512  # the similarities of n rows take n * n numbers
 MOST_PANELS = 128
 
 
 def table_pictures(layers: list[Tables]) -> dict[str, Figure]:
-    alike = "Which offsets each table treats alike"
-    if any(max(layer.max_distance) > FURTHEST_COMPARED for layer in layers):
-        alike += f", up to ±{FURTHEST_COMPARED}"
-    similarity = _grid(layers, _similarity, alike)
-    panels, image = similarity.axes, similarity.axes[0].images[0]
-    similarity.colorbar(image, ax=panels, label="cosine similarity", aspect=30, pad=0.01)
+    is_long = any(max(layer.max_distance) > FURTHEST_COMPARED for layer in layers)
+    reach = f", up to ±{FURTHEST_COMPARED}" if is_long else ""
+    figure = _grid(layers, _similarity, f"Which offsets each table treats alike{reach}")
+    figure.colorbar(figure.axes[0].images[0], ax=figure.axes, label="cosine similarity", aspect=30)
     return {
         "tables.png": _grid(layers, _table, "Every table, each on its own colour scale"),
-        "similarity.png": similarity,
+        "similarity.png": figure,
         "norms.png": _grid(layers, _norms, "The length of each row"),
     }
 
 
 def _table(ax: Axes, layer: Tables, name: str, table: Array) -> None:
-    stored = table if name == "bias" else getattr(layer, name)  # with any heads still apart
-    pictures.table(ax, stored, layer.max_distance, layer.beyond == "clip")
-    if name == "bias":
-        ax.set_xlabel("head")
+    plot.table(table, max_distance=layer.max_distance, ax=ax, clipped=layer.beyond == "clip")
+    if name == "bias" or getattr(layer, name).ndim == 3:
+        ax.set_xlabel("head" if name == "bias" else "dimension, head after head")
 
 
 def _similarity(ax: Axes, layer: Tables, name: str, table: Array) -> None:
@@ -46,16 +42,13 @@ def _similarity(ax: Axes, layer: Tables, name: str, table: Array) -> None:
     zero = layer.max_distance[0]
     near = table[zero - left : zero + right + 1]
     clipped = layer.beyond == "clip" and len(near) == len(table)
-    plot.table_similarity(near, max_distance=(left, right), ax=ax, clipped=clipped, colorbar=False)
-    style.offset_ticks(ax.xaxis, left, right, clipped, shift=left, most=3)
+    similarity(cosines(near.astype(float)), left, right, ax, clipped, colorbar=False, most=3)
 
 
 def _norms(ax: Axes, layer: Tables, name: str, table: Array) -> None:
-    left, right = layer.max_distance
     lengths = np.linalg.norm(table, axis=1)
-    ax.plot(range(-left, right + 1), lengths, ".-", color=TABLE_COLOURS[name])
-    style.offset_ticks(ax.xaxis, left, right, layer.beyond == "clip", most=5)
-    ax.set(xlabel=style.OFFSET, ylabel="length of the row", ylim=(0, None))
+    row_lines(ax, lengths[None], *layer.max_distance, clipped=layer.beyond == "clip")
+    ax.set(ylabel="length of the row", ylim=(0, None))
 
 
 def _grid(
@@ -75,15 +68,8 @@ def _grid(
     figure.supxlabel("\n".join(lines), fontsize="small", parse_math=False)
     for number, (layer, name) in enumerate(tables, 1):
         ax = figure.add_subplot(rows, columns, number)
-        symbol, colour = TABLE_NAMES[name], TABLE_COLOURS[name]
-        ax.set_title(f"{_short_name(layer, layers)}: {symbol}", color=colour, fontsize="medium")
+        path = textwrap.fill(layer.name.replace(".", ". "), 34).replace(". ", ".")  # break at dots
+        heading = path.replace("$", r"\$") + f": {TABLE_NAMES[name]}"
+        ax.set_title(heading, color=TABLE_COLOURS[name], fontsize="medium")
         draw(ax, layer, name, layer.matrices()[name])
     return figure
-
-
-def _short_name(layer: Tables, layers: list[Tables]) -> str:
-    """Drop the parts of the path that all the layers share, but for the last of them."""
-    levels = zip(*(other.name.split(".") for other in layers), strict=False)
-    shared = next((at for at, names in enumerate(levels) if len(set(names)) > 1), 0)
-    parts = layer.name.replace("$", r"\$").split(".")[max(shared - 1, 0) :]
-    return textwrap.fill(". ".join(parts), 30).replace(". ", ".")  # a long one breaks at its dots

@@ -2,13 +2,14 @@
 
 import hashlib
 import math
-import platform
 import sys
 from dataclasses import asdict
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
+from platform import python_version
 from typing import Any
 
+import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
@@ -19,27 +20,21 @@ from ..nn import readout, schemes, tasks
 from ..nn.character_training import configure, texts
 from ..nn.characters import MOST_PAIRS, CharacterModel
 from ..nn.examples import NO_ANSWER
-from ..plot import style
+from ..plot.style import BOTH, MASKED, NEITHER
 from ..text import read_text
-from .pictures import Pictures, on_text, panels, positions, save_figure
+from .pictures import Pictures, on_text, positions, save_figure
 
 FILES = ("model.npz", "metrics.json", "tables.png", "attention.png", "training.png", "explore.html")
 
 
-def run(
-    text_file: str | None,
-    out: Path,
-    encoding: str | None,
-    seed: int,
-    steps: int | None,
-    **options: Any,
-) -> None:
-    """`options` are those of `nn.train` that shape the model."""
+def run(text_file: str | None, out: Path, encoding: str | None, seed: int, **options: Any) -> None:
+    """`options` are those of `nn.train`."""
+    steps = options.pop("steps")
     config = configure(**options)
     text = None if text_file is None else read_text(text_file, encoding)
     training, held_out = texts(config, text)
-    for name in FILES:
-        check_output(out / name, inputs=[text_file] if text_file else [])
+    paths = [out / name for name in FILES]
+    check_output(*paths, inputs=[text_file] if text_file else [])
 
     print(f"Learning to answer, at each place: {tasks.find(config.task).answer}.")
     if training:
@@ -49,19 +44,17 @@ def run(
     metrics = _metrics(model, seed, training + held_out)
     _report(model, metrics)
 
-    summary, accuracy = schemes.find(config.positions).summary, metrics["accuracy"]
     pictures: Pictures = {
-        "tables.png": positions(readout.describe(model), summary, config.causal),
-        "training.png": _training_figure(model.losses, accuracy, metrics["baseline"]),
-        **on_text(model, None, accuracy[str(config.length)]),
+        "tables.png": positions(readout.describe(model), config),
+        "training.png": _training_figure(model.losses, metrics["accuracy"], metrics["baseline"]),
+        **on_text(model, None, metrics["accuracy"][str(config.length)]),
     }
-    paths = [out / name for name in ("model.npz", "metrics.json", *pictures)]
-    with writing(*paths, outdated=[out / name for name in FILES]) as drafts:
+    written = [out / name for name in ("model.npz", "metrics.json", *pictures)]
+    with writing(*written, outdated=paths) as drafts:
         nn.save(model, drafts["model.npz"])
         write_json(drafts["metrics.json"], metrics)
         for name, picture in pictures.items():
             save_figure(picture, drafts[name])
-    print("Wrote", *paths, sep="\n  ")
 
 
 def _lengths(model: CharacterModel) -> list[int]:
@@ -81,6 +74,7 @@ def _metrics(model: CharacterModel, seed: int, text: str) -> dict[str, Any]:
         found = dict(zip(exams, pool.starmap(model.evaluate, exams.values()), strict=True))
     config = asdict(model.config)
     config["hidden"] = config.pop("feed_forward")  # its name in this format
+    versions = {"relpos": __version__, "python": python_version(), "numpy": np.__version__}
     return {
         "format": "relpos-metrics",
         "version": 1,
@@ -89,11 +83,7 @@ def _metrics(model: CharacterModel, seed: int, text: str) -> dict[str, Any]:
         "baseline": tasks.baseline(model.exam()[1], model.config.task),
         "settings": {"seed": seed, "steps": len(model.losses), **config},
         "text_sha256": hashlib.sha256(text.encode()).hexdigest() if text else None,
-        "versions": {
-            "relpos": __version__,
-            "python": platform.python_version(),
-            "numpy": np.__version__,
-        },
+        "versions": versions,
     }
 
 
@@ -117,22 +107,16 @@ def _report(model: CharacterModel, metrics: dict[str, Any]) -> None:
 
 
 def _training_figure(losses: list[float], accuracy: dict[str, float], baseline: float) -> Figure:
-    trained, longest = min(accuracy, key=int), max(accuracy, key=int)
-    score = f"{accuracy[longest]:.0%}"
-    title = f"Trained at length {trained}, it is right {score} of the time at length {longest}"
-    figure, ((left, right),) = panels(title, 1, 2, (3.9, 2.8), (0.9, 0))
+    figure, (left, right) = plt.subplots(1, 2, figsize=(10, 4), layout="constrained")
+    figure.suptitle(f"How well does it do after training at length {min(accuracy, key=int)}?")
     steps, parts = np.arange(1, len(losses) + 1), min(len(losses), 40)
     means = [[part.mean() for part in np.array_split(values, parts)] for values in (steps, losses)]
-    left.plot(steps, losses, color=style.MASKED, linewidth=0.6, label="each step")
-    left.plot(*means, ".-", color=style.BOTH, label="local mean")
+    left.plot(steps, losses, color=MASKED, linewidth=0.6, label="each step")
+    left.plot(*means, ".-", color=BOTH, label="local mean")
     left.set(xlabel="step", ylabel="training loss (nats an answer)")
-    bars = right.bar(list(accuracy), list(accuracy.values()), 0.6, color=style.BOTH)
+    bars = right.bar(list(accuracy), list(accuracy.values()), 0.6, color=BOTH)
     right.bar_label(bars, fmt="%.2f")
-    right.axhline(baseline, color=style.NEITHER, linestyle="--")
-    beside = right.get_yaxis_transform()
-    right.text(1.02, baseline, "commonest\nanswer", transform=beside, va="center")
+    right.axhline(baseline, color=NEITHER, linestyle="--", label="always the commonest answer")
     right.set(xlabel="sequence length", ylabel="accuracy on new text", ylim=(0, 1))
-    left.legend(frameon=False)
-    for ax in (left, right):
-        ax.spines[["top", "right"]].set_visible(False)
+    figure.legend(loc="outside lower center", ncols=3, frameon=False)
     return figure

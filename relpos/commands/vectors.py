@@ -13,7 +13,6 @@ from ..attention.positions import pad_table
 from ..attention.records import PER_PAIR
 from ..files import check_output, write_json, writing
 
-FORMAT, VERSION = "relpos-vectors", 1
 CONVENTIONS = {
     "arrays": 'shape, dtype and row-major data; minus infinity is the string "-inf"',
     "index": "index[i][j] = clip(j - (query_start + i), -left, right) + left, or relations[i][j]",
@@ -34,10 +33,9 @@ def run(out: Path) -> None:
     check_output(out, suffix=".json")
     rng = np.random.default_rng(1)
     cases = [_case(example, rng) for example in examples()]
-    about = {"format": FORMAT, "version": VERSION, "relpos": __version__}
+    about = {"format": "relpos-vectors", "version": 1, "relpos": __version__}
     with writing(out) as drafts:
         write_json(drafts[out.name], about | {"conventions": CONVENTIONS, "cases": cases})
-    print(f"Wrote {len(cases)} cases to {out}")
 
 
 class Example(NamedTuple):
@@ -60,6 +58,7 @@ def examples() -> list[Example]:
         return draw(a_k=(rows, 2), a_v=(rows, 5))
 
     heads = {"query": (6, 4, 2), "key": (6, 4, 2), "value": (6, 4, 5)}
+    per_head = heads | {"a_k": (6, 3, 2), "a_v": (6, 3, 5)}
     padded = draw()
     padded |= {name: pad_table(padded[name]) for name in ("a_k", "a_v")}
     biased = draw(bias=(4, 4))
@@ -83,12 +82,7 @@ def examples() -> list[Example]:
         Example("scale", "multiplies both terms", draw(), {"scale": 1.5}),
         Example("relations", "a graph", with_rows(6), {"relations": rng.integers(6, size=(4, 4))}),
         Example("shared-tables", "six heads, one pair of tables", draw(**heads), {}),
-        Example(
-            "per-head-tables",
-            "tables for each head",
-            draw(**heads, a_k=(6, 3, 2), a_v=(6, 3, 5)),
-            {},
-        ),
+        Example("per-head-tables", "tables for each head", draw(**per_head), {}),
         Example("broadcast", "six heads share the keys and values", draw(query=(6, 4, 2)), {}),
     ]
 

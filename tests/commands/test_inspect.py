@@ -98,7 +98,7 @@ def test_a_users_own_puzzle_is_drawn_on_a_saved_example(relpos_command, unpainte
     assert (status, error) == (0, "")
     assert "for the task echo" in out
     assert contents(tmp_path / "b").keys() == set(inspect.FILES)
-    assert unpainted["tables"].axes[0].get_xlabel() == "head (each with d = 4)"
+    assert unpainted["tables"].axes[0].get_xlabel() == "dimension, head after head"
 
 
 def test_a_scheme_without_tables_needs_no_text(relpos_command, unpainted, tmp_path, saved):
@@ -148,7 +148,8 @@ def test_each_table_is_drawn_under_its_name_and_by_offset(relpos_command, unpain
         lengths = np.linalg.norm(table, axis=1)
         assert_allclose(drawn.images[0].get_array(), table)
         assert_allclose(alike.images[0].get_array(), table @ table.T / np.outer(lengths, lengths))
-        assert_allclose(norms.lines[0].get_data(), [range(-4, 2), lengths])
+        points = sorted(map(tuple, np.vstack([line.get_xydata() for line in norms.lines])))
+        assert_allclose(np.transpose(points), [range(-4, 2), lengths])
         for axis in (drawn.yaxis, alike.xaxis, alike.yaxis):
             assert labels(axis).items() >= {"≤ −4": 0, "0": 4}.items()
 

@@ -1,46 +1,34 @@
-import numpy as np
 from numpy.testing import assert_allclose
 
 from relpos.commands import pictures, train
-from tests.studies.planted import assert_heads_by_offset, image, line, panel, ticks
+from relpos.nn.config import Config
+from tests.studies.planted import assert_heads_by_offset, image, line, ticks
 
 
 def test_each_layers_tables_stand_beside_what_they_do(rng):
     shapes = {"a_k": (5, 3), "position_term": (2, 5), "a_v": (5, 3), "row_weights": (2, 5)}
     layers = [{name: rng.random(shape) for name, shape in shapes.items()} for _ in range(2)]
-    figure = pictures.positions(layers, "", causal=False)
+    figure = pictures.positions(layers, Config())
     for number, layer in enumerate(layers):
         for name, letter, effect in [("a_k", "K", "position_term"), ("a_v", "V", "row_weights")]:
-            table = panel(figure, f"layer {number}: $a^{letter}$")
+            table = figure.axes[4 * number + 2 * "KV".index(letter)]
+            assert table.get_title().endswith(f"$a^{letter}$")
             beside = figure.axes[figure.axes.index(table) + 1]
             assert_allclose(image(table), layer[name])
             assert f"$a^{letter}$" in beside.get_title()
             assert_heads_by_offset(beside, layer[effect])
 
 
-def test_each_head_has_its_own_map(rng):
-    weights = rng.random((2, 3, 4, 4))
-    figure = pictures.attention(weights, list("abc$"), "")
-    for layer, head in np.ndindex(2, 3):
-        ax = panel(figure, f"layer {layer}, head {head}")
-        assert_allclose(image(ax), weights[layer, head])
-        assert ax.images[0].get_clim() == (0, weights.max())
-    corner = panel(figure, "layer 1, head 0")
-    assert ticks(corner.xaxis) == ticks(corner.yaxis) == {"a": 0, "b": 1, "c": 2, "$": 3}
-
-
-def test_each_heads_table_stands_over_its_number(rng):
+def test_the_heads_tables_stand_side_by_side(rng):
     layer = {"a_k": rng.random((3, 5, 4)), "position_term": rng.random((3, 5))}
-    ax = pictures.positions([layer], "", causal=True).axes[0]
-    for head, middle in ticks(ax.xaxis).items():
-        columns = slice(round(middle - 1.5), round(middle + 2.5))
-        assert_allclose(image(ax)[:, columns], layer["a_k"][int(head), :3])
-    assert list(ticks(ax.xaxis)) == ["0", "1", "2"]
+    ax = pictures.positions([layer], Config(task="next")).axes[0]
+    for head in range(3):
+        assert_allclose(image(ax)[:, 4 * head : 4 * head + 4], layer["a_k"][head, :3])
 
 
 def test_a_causal_model_shows_the_offsets_up_to_zero(rng):
     layer = {"a_k": rng.random((5, 3)), "position_term": rng.random((1, 5))}
-    table, term, _ = pictures.positions([layer], "", causal=True).axes
+    table, term, _ = pictures.positions([layer], Config(task="next")).axes
     assert_allclose(image(table), layer["a_k"][:3])
     drawn = {x: y for part in term.lines for x, y in part.get_xydata()}
     assert drawn == dict(zip([-2, -1, 0], layer["position_term"][0], strict=False))
