@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from ..diagnosis.run_function import Function
 from . import electives, equations, models
 from .feedback import Feedback
-from .leftovers import advice_on_names, advice_on_raise
+from .reading import advice_on_names, advice_on_raise
 from .running import Answer
 
 __all__ = ["check"]
