@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from ..diagnosis.run_function import Function
 from . import electives, equations, models
 from .feedback import Feedback
-from .reading import advice_on_names, advice_on_raise
+from .reading import advice_on_code, advice_on_raise
 from .running import Answer
 
 __all__ = ["check"]
@@ -69,7 +69,7 @@ def check(function: Function) -> Feedback:
     except NotImplementedError:
         return Feedback("not written", f"{name}: not written yet", advice_on_raise(function))
     if problem:
-        finding = "\n".join([*advice_on_names(function), problem])
+        finding = "\n".join([*advice_on_code(function), problem])
         return Feedback("wrong", f"{name}: not right yet", finding)
     for called in answer.library_calls:
         if name in BUILT_BY.get(called, []):

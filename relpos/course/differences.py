@@ -27,6 +27,9 @@ def rule(trials: list[Trial]) -> str:
     ndim = trials[0].yours.ndim
     if any(trial.yours.ndim != ndim for trial in trials):
         return ""
+    for name in trials[0].arguments:
+        if all(np.array_equal(trial.yours, trial.arguments[name]) for trial in trials):
+            return f"Yours is the argument {name}, unchanged."
     for words, change in _rearrangements(ndim):
         if all(same(change(trial.yours), trial.expected) for trial in trials):
             return words
@@ -78,11 +81,14 @@ def _one_number(trials: list[Trial]) -> str:
         "plus": [yours - right for _, yours, right in trials],
         "minus": [right - yours for _, yours, right in trials],
     }
-    for operation, measured in operations.items():
-        if not all(map(_is_constant, measured)):
-            continue
-        numbers = np.array([np.nanmean(entries) for entries in measured])
-        for formula, values in [(f"{numbers[0]:.4g}", numbers[0]), *_formulas(trials)]:
+    constants = {
+        operation: np.array([np.nanmean(entries) for entries in measured])
+        for operation, measured in operations.items()
+        if all(map(_is_constant, measured))
+    }
+    fixed = [(f"{numbers[0]:.4g}", numbers[0]) for numbers in constants.values()]
+    for formula, values in [*fixed, *_formulas(trials)]:  # the simplest come first
+        for operation, numbers in constants.items():
             if np.all(close(numbers, values) | np.isnan(numbers)):
                 return f"Yours is always the expected {operation} {formula}."
     return ""
@@ -101,6 +107,8 @@ def _formulas(trials: list[Trial]) -> Iterator[tuple[str, Array]]:
             sizes[f"{name}.size"] = np.array([value.size for value in values])
     for name, x in sizes.items():
         yield from {name: x, f"sqrt({name})": x**0.5, f"(1 - {name})": 1 - x}.items()
+    for (above, x), (below, y) in permutations(sizes.items(), 2):
+        yield from {f"{above} / {below}": x / y, f"sqrt({above} / {below})": (x / y) ** 0.5}.items()
 
 
 def _ratio(a: Array, b: Array) -> Array:

@@ -110,6 +110,7 @@ def d_a_k_by_loops(d_scores: Array, query: Array, index: Array, rows: int) -> Ex
     slips = {
         "Each table row kept only its last pair. Add them all up.": last,
         "That reads d_scores[j, i]. The pair is (i, j).": by_key @ query,
+        "That reads index[j, i]. The pair is (i, j).": (by_query @ query)[::-1],
         "That uses query[j]. The pair (i, j) has query i.": (by_key @ query)[::-1],
     }
     return Expected(by_query @ query, slips)
@@ -125,9 +126,11 @@ def d_scale(d_scores: Array, query: Array, key: Array, a_k: Array, index: Array)
     slips = {
         "The scale multiplies the position term too.": np.sum(d_scores * content),
         "The scale multiplies the content term too.": np.sum(d_scores * position),
+        "Multiply entry by entry, with * and not @.": np.sum(d_scores @ (content + position)),
     }
     steps = {"content": content, "position": position}
-    return Expected(np.sum(d_scores * (content + position)), slips, steps)
+    unscaled = content + position
+    return Expected(np.sum(d_scores * unscaled), slips, steps, optional=[unscaled, query @ a_k.T])
 
 
 def _dropout_case(n: int, p: float) -> tuple[Array, Array, Array, float]:
@@ -154,7 +157,7 @@ def d_scores_with_dropout(d_dropped: Array, weights: Array, keep: Array, p: floa
         "The softmax's gradient needs its own output: the weights before dropout.": with_dropped,
         "Each row's mean must be a column. Use keepdims=True.": weights * (d_weights - means),
     }
-    return Expected(right, slips, {"d_weights": d_weights})
+    return Expected(right, slips, {"d_weights": d_weights}, optional=[factor, means])
 
 
 def _gradients(
@@ -171,7 +174,8 @@ def _gradients(
         "d_scores": d_scores,
         "d_table_scores": sum_by_row(d_scores, cache.index, len(a_k)),
     }
-    return Expected(backward(d_out, cache)[:5], steps=steps)
+    gradients: tuple[Any, ...] = backward(d_out, cache)[:5]
+    return Expected(gradients, steps=steps, optional=[*gradients])
 
 
 my_gradients = partial(_whole_pass, HEADS, _gradients, diagnose_gradients)

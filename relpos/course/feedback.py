@@ -11,7 +11,7 @@ import numpy as np
 
 from ..arguments import Array
 from ..diagnosis.run_function import Function
-from .findings import hint, step_by_step, wrong_result, wrong_step
+from .findings import hint, right_steps, wrong_result, wrong_step
 from .results import lines, matches, show_all, wrong_kind
 from .running import Answer
 
@@ -75,11 +75,11 @@ def compare(
     diagnosis: str = "",
 ) -> str:
     """A `diagnosis` of the answer is given if no step is to blame, and even if each case passes."""
-    names = signature(expect).parameters
+    function, names = answer.function, signature(expect).parameters
     tries = [(answer.run(dict(zip(names, case, strict=True))), expect(*case)) for case in cases]
     for run, due in tries:
         if run.failure:
-            step = wrong_step([(run, due)])
+            step = wrong_step(function, [(run, due)]) or right_steps(function, [(run, due)])
             return lines(run.failure, step, due.reminder, show_all(run.variables, most=0))
         if problem := wrong_kind(run.result, due.result, indices):
             return problem
@@ -91,5 +91,5 @@ def compare(
     orders = permutations(due.result) if isinstance(due.result, tuple) else []
     if any(matches(run.result, order) for order in orders):
         return "Each result is right, but they are returned in the wrong order."
-    steps = [f"step {step}: {verdict}" for step, verdict in step_by_step(run, due).items()]
-    return lines(hint(tries), *steps, wrong_step(tries) or diagnosis or wrong_result(tries))
+    rest = lines(right_steps(function, tries), diagnosis or wrong_result(tries))
+    return lines(hint(tries), wrong_step(function, tries) or rest)

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from ..arguments import Array
+from ..diagnosis.run_function import Function
 from .differences import Trial, rule, same, where
+from .reading import suspect_lines
 from .results import as_numbers, lines, matches, parts, show, show_all, wrong_form, wrong_kind
 from .running import Run
 
@@ -19,6 +21,7 @@ class Expected:
     slips: dict[str, Any] = field(default_factory=dict)  # a hint, and the result that earns it
     steps: dict[str, Array] = field(default_factory=dict)  # variables on the way, in order
     reminder: str = ""  # for an answer that raises an error
+    optional: list[Array] = field(default_factory=list)  # other values that it may meet on the way
 
 
 Tries = list[tuple[Run, Expected]]  # one for each case. The first is wrong, and is the one shown
@@ -32,25 +35,57 @@ def hint(tries: Tries) -> str:
     return ""
 
 
-def step_by_step(run: Run, due: Expected) -> dict[str, str]:
-    """A step is right if any variable holds it, and wrong only if one has its name and does not."""
-    arrays = [np.squeeze(x) for x in map(as_numbers, run.variables.values()) if x is not None]
-    verdicts = {}
+def wrong_step(function: Function, tries: Tries) -> str:
+    """Show the first step that a variable is named after, and does not hold."""
+    run, due = tries[0]
     for step, right in due.steps.items():
-        if any(same(array, right.squeeze()) for array in arrays):
-            verdicts[step] = "right"
-        else:
-            verdicts[step] = "WRONG" if step in run.variables else "not found in a variable"
-    return verdicts
+        if step in run.variables and not _holding(run, right):
+            values = [(run.given, run.variables.get(step), due.steps[step]) for run, due in tries]
+            quoted = suspect_lines(function, _right_variables(tries), step)
+            return lines(f"Your `{step}` is wrong.", quoted, _difference(values))
+    return ""
 
 
-def wrong_step(tries: Tries) -> str:
-    """Show the first wrong step."""
-    wrong = [step for step, verdict in step_by_step(*tries[0]).items() if verdict == "WRONG"]
-    if not wrong:
-        return ""
-    values = [(run.given, run.variables.get(wrong[0]), due.steps[wrong[0]]) for run, due in tries]
-    return lines(f"Look at your {wrong[0]}.", _difference(values))
+def right_steps(function: Function, tries: Tries) -> str:
+    """Say which steps are right under any name, and which lines that leaves."""
+    run, due = tries[0]
+    steps, right = list(due.steps), _right_variables(tries)
+    found = [step for step in steps if _holding(run, due.steps[step])]
+    said = [f"These steps are right: {', '.join(found)}."] if found else []
+    attempt = ""
+    if later := steps[steps.index(found[-1]) + 1 :] if found else steps:
+        attempt = _nearest(run, due.steps[later[0]], right)
+        advice = f"If `{attempt}` is meant to, it is wrong." if attempt else "Try giving it one."
+        said.append(f"No variable holds the step {later[0]}. {advice}")
+    return lines(*said, suspect_lines(function, right, attempt))
+
+
+def _nearest(run: Run, step: Array, right: set[str]) -> str:
+    """The first variable that has the step's shape and comes close is probably a try at it."""
+    for name, array in _arrays(run).items():
+        if name not in right and name not in run.given and array.shape == step.squeeze().shape:
+            cosine = array.ravel() @ step.ravel() / np.linalg.norm(array) / np.linalg.norm(step)
+            if abs(cosine) > 0.7:
+                return name
+    return ""
+
+
+def _right_variables(tries: Tries) -> set[str]:
+    """Those that hold a step in every case."""
+    names = set(tries[0][0].variables)
+    for run, due in tries:
+        on_the_way = [*due.steps.values(), *due.optional]
+        names &= {name for right in on_the_way for name in _holding(run, right)}
+    return names
+
+
+def _holding(run: Run, right: Array) -> list[str]:
+    return [name for name, array in _arrays(run).items() if same(array, np.squeeze(right))]
+
+
+def _arrays(run: Run) -> dict[str, Array]:
+    arrays = {name: as_numbers(value) for name, value in run.variables.items()}
+    return {name: array.squeeze() for name, array in arrays.items() if array is not None}
 
 
 def wrong_result(tries: Tries) -> str:
@@ -59,7 +94,7 @@ def wrong_result(tries: Tries) -> str:
     right = [parts(due.result, due.result) for _, due in tries]
     part = list(map(same, found[0], right[0])).index(False)
     values = [(run.given, found[at][part], right[at][part]) for at, (run, _) in enumerate(tries)]
-    which = f"Look at result {part + 1} of {len(right[0])}." if len(right[0]) > 1 else ""
+    which = f"Result {part + 1} of {len(right[0])} is wrong." if len(right[0]) > 1 else ""
     return lines(which, _difference(values), show_all(tries[0][0].given))
 
 

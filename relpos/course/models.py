@@ -33,7 +33,8 @@ def training_step(
         "The 2 from the square cancels the 1/2 in the loss.": step(2 * d_out),
         "That is the loss itself. d_out is its gradient, which has no square.": step(loss_terms),
     }
-    return Expected(step(d_out), slips, {"out": out, "d_out": d_out}, f"{FORWARD}\n{BACKWARD}")
+    steps, reminder = {"out": out, "d_out": d_out}, f"{FORWARD}\n{BACKWARD}"
+    return Expected(step(d_out), slips, steps, reminder, optional=[*step(d_out), out - target])
 
 
 @one_answer(*[draw((n, d), (2 * k + 1, d)) for n, k, d, _ in SIZES])
@@ -45,7 +46,7 @@ def what_a_k_does(query: Array, a_k: Array) -> Expected:
         "That mean is over the queries. Take it over the table rows.": terms - terms.mean(axis=0),
         "Each query has its own mean, so give mean an axis.": terms - terms.mean(),
     }
-    return Expected(terms - mean, slips, {"terms": terms})
+    return Expected(terms - mean, slips, {"terms": terms}, optional=[mean, query @ a_k.T])
 
 
 def _split(x: Array, heads: int) -> Array:
@@ -88,7 +89,10 @@ def my_rope(x: Array, start: int) -> Expected:
         "The first vector stands at start, not one place later.": rotate(x, start=start + 1),
         "It reads entries that it has already turned. Write into a new array.": overwritten,
     }
-    return Expected(rotate(x, start=start), slips, {"speeds": speeds, "angles": angles})
+    turned = rotate(x, start=start)
+    halves = [x[:, 0::2], x[:, 1::2], turned[:, 0::2], turned[:, 1::2]]
+    optional = [np.cos(angles), np.sin(angles), np.arange(start, start + n), *halves]
+    return Expected(turned, slips, {"speeds": speeds, "angles": angles}, optional=optional)
 
 
 @one_answer(*[draw((1, d), (1, d), (n, d)) for n, d in [(2, 4), (3, 8), (5, 6)]])
@@ -107,4 +111,5 @@ def newest_scores(query: Array, key: Array, cached_keys: Array) -> Expected:
         "The cached keys are already turned. Leave them.": scores(n, n, rotate(cached_keys)),
     }
     steps = {"turned_query": rotate(query, start=n), "turned_key": rotate(key, start=n)}
-    return Expected(scores(n, n), slips, steps)
+    keys = np.vstack([cached_keys, steps["turned_key"]])
+    return Expected(scores(n, n), slips, steps, optional=[keys])

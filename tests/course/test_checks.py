@@ -1,6 +1,7 @@
 """Each check passes right answers, and tells a wrong one something true that helps."""
 
 import inspect
+import re
 import runpy
 from functools import wraps
 from itertools import combinations
@@ -91,14 +92,14 @@ SLIPS = {
         ("+=", "=", "last pair"),
         ("query[i]", "query[j]", "uses query[j]"),
         ("d_scores[i, j]", "d_scores[j, i]", "reads d_scores[j, i]"),
-        ("index[i, j]", "index[j, i]", "backwards along axis 0"),
+        ("index[i, j]", "index[j, i]", "reads index[j, i]"),
         ("range(n)", "range(rows)", "IndexError"),
         ("np.sqrt(d_k)", "d_k", "divided by sqrt(query.shape[1])"),
     ],
     "d_scale": [
         ("content + position", "content", "position term too"),
-        ("query @ a_k.T", "key @ a_k.T", "Look at your position"),
-        ("query @ key.T", "key @ query.T", "Look at your content"),
+        ("query @ a_k.T", "key @ a_k.T", "Your `position` is wrong"),
+        ("query @ key.T", "key @ query.T", "Your `content` is wrong"),
         ("content + position", "position", "content term too"),
         ("np.sum(", "query.shape[1] ** -0.5 * np.sum(", "divided by sqrt(query.shape[1])"),
         ("np.sum(", "(", "a sum over all its"),
@@ -107,9 +108,9 @@ SLIPS = {
     "d_scores_with_dropout": [
         (" / (1 - p)", "", "times (1 - p)"),
         (" * keep", "", "never uses: keep"),
-        ("weights * (d_weights - mean)", "d_weights", "d_weights: right"),
+        ("weights * (d_weights - mean)", "d_weights", "are right: d_weights"),
         ("    mean =", "    weights = weights * keep / (1 - p)\n    mean =", "before dropout"),
-        ("(1 - p)", "p", "Look at your d_weights"),
+        ("(1 - p)", "p", "Your `d_weights` is wrong"),
         ("return weights", "return keep * weights", "still moves"),
         (", keepdims=True", "", "keepdims=True"),
     ],
@@ -117,10 +118,10 @@ SLIPS = {
         (" + d_table_scores @ a_k", "", "d-query"),
         (" + relpos.gather(d_out @ a_v.T, index)", "", "d-weights"),
         ("weights.T @ d_out,", "weights @ d_out,", "d_value"),
-        ("rows // 2", "rows", "Look at your index"),
-        ("d_k**-0.5", "value.shape[1] ** -0.5", "0.6325 times the expected"),
-        ("(d_weights - mean)", "(d_weights - mean**2)", "Look at your d_scores"),
-        ("d_out @ value.T +", "value @ d_out.T +", "Look at your d_weights"),
+        ("rows // 2", "rows", "Your `index` is wrong"),
+        ("d_k**-0.5", "value.shape[1] ** -0.5", "sqrt(query.shape[1] / value.shape[1])"),
+        ("(d_weights - mean)", "(d_weights - mean**2)", "Your `d_scores` is wrong"),
+        ("d_out @ value.T +", "value @ d_out.T +", "Your `d_weights` is wrong"),
         ("    )\n", "    )[::-1]\n", "in the wrong order"),
     ],
     "training_step": [
@@ -128,9 +129,9 @@ SLIPS = {
         (" / len(out)", "", "divide by n"),
         ("len(out)", "out.size", "not of entries"),
         ("rate * ", "", "never uses: rate"),
-        ("a_v - rate * grads.a_v", "a_v", "result 2 of 2"),
+        ("a_v - rate * grads.a_v", "a_v", "Result 2 of 2"),
         ("(out - target) / len", "(out - target) ** 2 / 2 / len", "the loss itself"),
-        ("(out - target) / len(out)", "np.sum((out - target) ** 2)", "Look at your d_out"),
+        ("(out - target) / len(out)", "np.sum((out - target) ** 2)", "Your `d_out` is wrong"),
         ("(out - target)", "out", "never uses: target"),
         ("grads.a_k", "grads['a_k']", "has grads.a_k"),
         ("grads.a_k", "grads.d_a_k", "has grads.a_k"),
@@ -141,7 +142,7 @@ SLIPS = {
         (" - terms.mean(axis=1, keepdims=True)", "", "each query's mean"),
         (" / np.sqrt(query.shape[1])", "", "times sqrt(query.shape[1])"),
         ("axis=1", "axis=0", "over the queries"),
-        ("np.sqrt(query.shape[1])", "len(query)", "Look at your terms"),
+        ("np.sqrt(query.shape[1])", "len(query)", "Your `terms` is wrong"),
         ("np.sqrt(query.shape[1])", "2", "0.7071 times"),
     ],
     "split_heads": [
@@ -152,28 +153,32 @@ SLIPS = {
     ],
     "my_layer": [
         ("out.swapaxes(0, 1)", "out", "how you join"),
-        ("split_heads(x @ w, heads)", "(x @ w).reshape(heads, len(x), -1)", "Look at your query"),
+        (
+            "split_heads(x @ w, heads)",
+            "(x @ w).reshape(heads, len(x), -1)",
+            "Your `query` is wrong",
+        ),
         (" @ w_o", "", "never uses: w_o"),
         ("value, a_k, a_v)", "value)", "never uses: a_k, a_v"),
         ("value, a_k, a_v)", "value, a_k, a_v, scale=w_q.shape[1] ** -0.5)", "Every entry"),
         ("return joined", "return x + joined", "26 of its 28 entries"),
-        ("in (w_q, w_k, w_v)", "in (w_k, w_q, w_v)", "Look at your out"),
+        ("in (w_q, w_k, w_v)", "in (w_k, w_q, w_v)", "Your `out` is wrong"),
     ],
     "my_rope": [
         ("* speeds", "* -speeds", "clockwise"),
-        ("start, start + n", "n", "Look at your angles"),
+        ("start, start + n", "n", "Your `angles` is wrong"),
         ("start, start + n", "start + 1, start + n + 1", "not one place later"),
         ("-2 * np", "-np", "2m"),
-        ("-2 * np", "0 * np", "Look at your speeds"),
-        ("10_000", "1_000", "Look at your speeds"),
-        ("d // 2", "d", "Look at your speeds"),
+        ("-2 * np", "0 * np", "Your `speeds` is wrong"),
+        ("10_000", "1_000", "Your `speeds` is wrong"),
+        ("d // 2", "d", "Your `speeds` is wrong"),
         ("- second", "+ second", "in rows [1, 2] and columns [0, 2]"),
         ("np.empty((n, d))", "x", "already turned"),
     ],
     "newest_scores": [
         (", start=n", "", "not at position 0"),
         ("start=n", "start=n + 1", "count from 0"),
-        ("relpos.nn.rotate(key, start=n)", "key", "Look at your turned_key"),
+        ("relpos.nn.rotate(key, start=n)", "key", "Your `turned_key` is wrong"),
         ("[cached_keys,", "[relpos.nn.rotate(cached_keys),", "The cached keys are already"),
         ("relpos.nn.rotate(query, start=n)", "query", "Turn the new query as"),
     ],
@@ -223,7 +228,7 @@ SLIPS = {
         ("first - k + 1,", "first - k,", "too small by 1"),
         ("last + k, n", "last + k + 1, n", "too large by 1"),
         ("max(first - k + 1, 0), min(last + k, n)", "first - k + 1, last + k", "within the keys"),
-        ("last + k, n", "last + k, n - 1", "result 2 of 2"),
+        ("last + k, n", "last + k, n - 1", "Result 2 of 2"),
         ("last + k, n", "first + k, n", "never uses: last"),
     ],
     "centred_similarity": [
@@ -381,8 +386,47 @@ def my_rope(x, start):
     return x * np.cos(angles).repeat(2, axis=1)
 """
     finding = student("my_rope", source, np=np).finding
-    assert "step speeds: right\nstep angles: WRONG\nLook at your angles" in finding
+    assert "Your `angles` is wrong" in finding
     assert "always the expected times 0.5" in finding
+
+
+ROPE = """def my_rope(x, start):
+    n, d = x.shape
+    freq = 1 / 10000 ** (np.arange(0, d, 2) / d)
+    theta = np.outer(np.arange(start, start + n), freq)
+    u, v = x[:, 0::2], x[:, 1::2]
+    p = u * np.cos(theta) - v * np.sin(theta)
+    q = u * np.sin(theta) + v * np.cos(theta)
+    both = np.stack([p, q], axis=-1)
+    return both.reshape(n, d)
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "quoted"),
+    [
+        ("10000", "1000", [2, 3]),
+        ("start + n)", "start + n) + 2", [4]),
+        ("+ v *", "- v *", [7, 8, 9]),
+        ("axis=-1", "axis=1", [8, 9]),
+    ],
+)
+def test_the_lines_that_lead_to_no_right_step_are_quoted(student, old, new, quoted):
+    assert student("my_rope", ROPE, np=np)
+    finding = student("my_rope", ROPE.replace(old, new), np=np).finding
+    assert list(map(int, re.findall(r"  line (\d+): ", finding))) == quoted
+
+
+@pytest.mark.parametrize(
+    ("name", "body", "words"),
+    [
+        ("row_of(i, j, k)", "row = j - i + k\n    return j", "Line 2 works out `row`"),
+        ("row_of(i, j, k)", "for _ in [i, j]:\n        return k", "line 3 is inside a loop"),
+        ("log_sum_exp(scores)", "return scores", "the argument scores, unchanged"),
+    ],
+)
+def test_what_any_answer_might_leave_undone_is_named(student, name, body, words):
+    assert words in student(name.partition("(")[0], f"def {name}:\n    {body}").finding
 
 
 def test_a_named_mistake_comes_without_the_advice_for_ports(student):
