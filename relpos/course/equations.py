@@ -157,7 +157,7 @@ def d_scores_with_dropout(d_dropped: Array, weights: Array, keep: Array, p: floa
         "The softmax's gradient needs its own output: the weights before dropout.": with_dropped,
         "Each row's mean must be a column. Use keepdims=True.": weights * (d_weights - means),
     }
-    return Expected(right, slips, {"d_weights": d_weights}, optional=[factor, means])
+    return Expected(right, slips, {"d_weights": d_weights}, optional=[factor])
 
 
 def _gradients(

@@ -1,6 +1,7 @@
 """Lead from a wrong result to its line: by a known slip, or by the step that fails."""
 
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -39,8 +40,8 @@ def wrong_step(function: Function, tries: Tries) -> str:
     """Show the first step that a variable is named after, and does not hold."""
     run, due = tries[0]
     for step, right in due.steps.items():
-        if step in run.variables and not _holding(run, right):
-            values = [(run.given, run.variables.get(step), due.steps[step]) for run, due in tries]
+        if step in _named(run) and not _holding(run, right):
+            values = [(run.given, _named(run).get(step), due.steps[step]) for run, due in tries]
             quoted = suspect_lines(function, _right_variables(tries), step)
             return lines(f"Your `{step}` is wrong.", quoted, _difference(values))
     return ""
@@ -49,21 +50,29 @@ def wrong_step(function: Function, tries: Tries) -> str:
 def right_steps(function: Function, tries: Tries) -> str:
     """Say which steps are right under any name, and which lines that leaves."""
     run, due = tries[0]
-    steps, right = list(due.steps), _right_variables(tries)
-    found = [step for step in steps if _holding(run, due.steps[step])]
-    said = [f"These steps are right: {', '.join(found)}."] if found else []
-    attempt = ""
-    if later := steps[steps.index(found[-1]) + 1 :] if found else steps:
-        attempt = _nearest(run, due.steps[later[0]], right)
-        advice = f"If `{attempt}` is meant to, it is wrong." if attempt else "Try giving it one."
-        said.append(f"No variable holds the step {later[0]}. {advice}")
-    return lines(*said, suspect_lines(function, right, attempt))
+    right = _right_variables(tries)
+    found = [step for step in due.steps if _holding(run, due.steps[step])]
+    after_found = list(takewhile(lambda step: step not in found, reversed(due.steps)))
+    suspect, doubt = "", ""
+    if empty := [name for name, array in _arrays(run).items() if not array.size]:
+        suspect, doubt = empty[0], f"`{empty[0]}` is empty."
+    elif after_found:
+        step = after_found[-1]
+        suspect, doubt = (
+            _nearest(run, due.steps[step], right),
+            f"No variable holds the step {step}.",
+        )
+        if suspect:
+            doubt += f" If `{suspect}` is meant to, it is wrong."
+    praise = f"These steps are right: {', '.join(found)}." if found else ""
+    return lines(praise, doubt, suspect_lines(function, right, suspect))
 
 
 def _nearest(run: Run, step: Array, right: set[str]) -> str:
     """The first variable that has the step's shape and comes close is probably a try at it."""
     for name, array in _arrays(run).items():
-        if name not in right and name not in run.given and array.shape == step.squeeze().shape:
+        is_new = name in run.variables.keys() - right - run.given.keys()
+        if is_new and array.shape == step.squeeze().shape:
             cosine = array.ravel() @ step.ravel() / np.linalg.norm(array) / np.linalg.norm(step)
             if abs(cosine) > 0.7:
                 return name
@@ -83,8 +92,13 @@ def _holding(run: Run, right: Array) -> list[str]:
     return [name for name, array in _arrays(run).items() if same(array, np.squeeze(right))]
 
 
+def _named(run: Run) -> dict[str, Any]:
+    """A step with no variable still has a name, if it was passed to a function of relpos."""
+    return run.passed | run.variables
+
+
 def _arrays(run: Run) -> dict[str, Array]:
-    arrays = {name: as_numbers(value) for name, value in run.variables.items()}
+    arrays = {name: as_numbers(value) for name, value in _named(run).items()}
     return {name: array.squeeze() for name, array in arrays.items() if array is not None}
 
 
@@ -94,7 +108,11 @@ def wrong_result(tries: Tries) -> str:
     right = [parts(due.result, due.result) for _, due in tries]
     part = list(map(same, found[0], right[0])).index(False)
     values = [(run.given, found[at][part], right[at][part]) for at, (run, _) in enumerate(tries)]
-    which = f"Result {part + 1} of {len(right[0])} is wrong." if len(right[0]) > 1 else ""
+    which = (
+        f"Result {part + 1} of {len(right[0])} is wrong."
+        if len(right[0]) > 1
+        else "The result is wrong."
+    )
     return lines(which, _difference(values), show_all(tries[0][0].given))
 
 

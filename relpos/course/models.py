@@ -10,8 +10,8 @@ from .feedback import Case, draw, one_answer
 from .findings import Expected
 
 NEEDS_A_SWAP = "A reshape alone mixes up words and heads. Swap those two axes as well."
-FORWARD = "Call it as: out, cache = relpos.forward(query, key, value, a_k, a_v)"
-BACKWARD = "Then: grads = relpos.backward(d_out, cache), which has grads.a_k and grads.a_v"
+FORWARD = "A reminder of the calls: out, cache = relpos.forward(query, key, value, a_k, a_v)"
+BACKWARD = "and then grads = relpos.backward(d_out, cache), which has grads.a_k and grads.a_v"
 
 
 @one_answer(*[(*head, rate) for head, rate in zip(HEADS, [0.5, 0.1, 0.3], strict=True)])
@@ -46,7 +46,7 @@ def what_a_k_does(query: Array, a_k: Array) -> Expected:
         "That mean is over the queries. Take it over the table rows.": terms - terms.mean(axis=0),
         "Each query has its own mean, so give mean an axis.": terms - terms.mean(),
     }
-    return Expected(terms - mean, slips, {"terms": terms}, optional=[mean, query @ a_k.T])
+    return Expected(terms - mean, slips, {"terms": terms}, optional=[query @ a_k.T])
 
 
 def _split(x: Array, heads: int) -> Array:

@@ -20,7 +20,7 @@ def advice_on_raise(function: Function) -> str:
 
 
 def advice_on_code(function: Function) -> Iterator[str]:
-    """What is read from the notebook, what is never read, and a loop that ends at once."""
+    """What is read from the notebook, what is never read, and what is wrongly in a loop."""
     body = _body(function)
     nodes = [node for statement in body for node in ast.walk(statement)]
     read = _names(ast.Load, *body)
@@ -35,8 +35,18 @@ def advice_on_code(function: Function) -> Iterator[str]:
         match node:
             case ast.Assign(targets=[ast.Name(id=name)]) if name not in read:
                 yield f"Line {node.lineno} works out `{name}`, but nothing uses it."
-            case ast.For(body=[*_, ast.Return(lineno=line)]):
-                yield f"The return on line {line} is inside a loop, so the loop runs only once."
+            case ast.For():
+                yield from _advice_on_loop(node)
+
+
+def _advice_on_loop(loop: ast.For) -> Iterator[str]:
+    *before, last = loop.body
+    counters = _names(ast.Store, loop.target)
+    varying = counters | _names(ast.Store, *before)
+    if isinstance(last, ast.AugAssign | ast.Return) and not _names(ast.Load, last) & varying:
+        yield f"Line {last.lineno} is in the loop of line {loop.lineno}. Is it indented too far?"
+    if isinstance(last, ast.Assign) and _names(ast.Store, last) & counters:
+        yield f"Line {last.lineno} only sets the loop's own variable, so its result is lost."
 
 
 def suspect_lines(function: Function, right: set[str], wrong: str = "") -> str:
@@ -45,7 +55,8 @@ def suspect_lines(function: Function, right: set[str], wrong: str = "") -> str:
     simple = (ast.Assign, ast.AugAssign, ast.Expr, ast.Return)
     lines = sorted((node for node in nodes if isinstance(node, simple)), key=lambda x: x.lineno)
     innocent = _leading_to(right, lines)
-    suspects = [line for line in _leading_to({wrong or "return"}, lines) if line not in innocent]
+    leading = _leading_to({wrong}, lines) or _leading_to({"return"}, lines)
+    suspects = [line for line in leading if line not in innocent]
     if not 0 < len(suspects) <= MOST_QUOTED or suspects == lines:
         return ""
     quoted = "".join(f"\n  line {line.lineno}: {ast.unparse(line)}" for line in suspects)

@@ -19,6 +19,7 @@ class Run:
     result: Any = None
     failure: str = ""  # why there is no result
     variables: dict[str, Any] = field(default_factory=dict)  # as the answer left them
+    passed: dict[str, Any] = field(default_factory=dict)  # what it gave to functions of relpos
 
 
 @dataclass
@@ -37,14 +38,13 @@ class Answer:
         notebook = getattr(self.function, "__globals__", None)
 
         def watch(frame: FrameType, event: str, _: object) -> None:
-            if (
-                event == "return"
-                and frame.f_globals is notebook
-                and "<" not in frame.f_code.co_name
-            ):
-                run.variables |= frame.f_locals  # a helper's too, but not a comprehension's
+            is_comprehension = "<" in frame.f_code.co_name
+            if event == "return" and frame.f_globals is notebook and not is_comprehension:
+                run.variables |= frame.f_locals  # a helper's too
             elif event == "call" and frame.f_globals.get("__name__", "").startswith("relpos."):
                 self.library_calls.add(frame.f_code.co_name)
+                if frame.f_back and frame.f_back.f_globals is notebook:
+                    run.passed |= frame.f_locals
 
         arguments, profiler = deepcopy(given).values(), sys.getprofile()
         try:

@@ -409,6 +409,7 @@ ROPE = """def my_rope(x, start):
         ("start + n)", "start + n) + 2", [4]),
         ("+ v *", "- v *", [7, 8, 9]),
         ("axis=-1", "axis=1", [8, 9]),
+        ("start + n)", "n)", [4]),
     ],
 )
 def test_the_lines_that_lead_to_no_right_step_are_quoted(student, old, new, quoted):
@@ -421,12 +422,32 @@ def test_the_lines_that_lead_to_no_right_step_are_quoted(student, old, new, quot
     ("name", "body", "words"),
     [
         ("row_of(i, j, k)", "row = j - i + k\n    return j", "Line 2 works out `row`"),
-        ("row_of(i, j, k)", "for _ in [i, j]:\n        return k", "line 3 is inside a loop"),
+        (
+            "row_of(i, j, k)",
+            "for _ in [i, j]:\n        return k",
+            "Line 3 is in the loop of line 2",
+        ),
+        ("row_of(i, j, k)", "for x in [i, j]:\n        x = x + k\n    return j", "result is lost"),
+        ("row_of(i, j, k)", "for x in [i, j]:\n        k *= 2\n    return k", "indented too far"),
         ("log_sum_exp(scores)", "return scores", "the argument scores, unchanged"),
     ],
 )
 def test_what_any_answer_might_leave_undone_is_named(student, name, body, words):
     assert words in student(name.partition("(")[0], f"def {name}:\n    {body}").finding
+
+
+@pytest.mark.parametrize(
+    ("d_out", "rate", "words"),
+    [("abs(y - target)", "rate", "`d_out` is wrong"), ("(y - target)", "1", "right: out, d_out")],
+)
+def test_a_step_is_found_in_a_call_of_relpos(student, d_out, rate, words):
+    source = f"""import relpos
+def training_step(query, key, value, a_k, a_v, target, rate):
+    y, cache = relpos.forward(query, key, value, a_k, a_v)
+    grads = relpos.backward({d_out} / len(y), cache)
+    return a_k - {rate} * grads.a_k, a_v - {rate} * grads.a_v
+"""
+    assert words in student("training_step", source).finding
 
 
 def test_a_named_mistake_comes_without_the_advice_for_ports(student):
