@@ -23,6 +23,7 @@ def main() -> None:
     fetch.npm_packages()
     downloads.source()
     downloads.figures()
+    downloads.licences()
     build_pages(wheel=downloads.wheel())
     live.build()
     print("The site is in build/site. Serve it with this, and open the address that it prints:")

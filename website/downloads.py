@@ -1,9 +1,12 @@
-"""What a reader can take away: the source, the wheel, and the figures as PDF."""
+"""What a reader can take away: the source, the wheel, the figures as PDF, and the licences."""
 
+import json
 import subprocess
+import sys
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from .places import BUILD, ROOT, SITE, copy, empty, read, run_module
+from .fetch import NODE_MODULES
+from .places import BUILD, ROOT, SITE, copy, empty, read, run_module, write
 
 LISTING = "FILES.txt"  # in the source's zip, which has no git to say what belongs to the project
 
@@ -12,9 +15,11 @@ def source() -> None:
     """Only the project's own files: its folder may also hold a class's notebooks and marks."""
     if (ROOT / LISTING).exists():
         listing = read(ROOT / LISTING)
-    else:
+    elif (ROOT / ".git").exists():
         command = ["git", "-c", "core.quotePath=false", "ls-files"]
         listing = subprocess.check_output(command, cwd=ROOT, encoding="utf-8")
+    else:
+        sys.exit("git tells the site which files to offer as the source. Run: git init; git add .")
     with ZipFile(SITE / "relpos-source.zip", "w", ZIP_DEFLATED) as archive:
         archive.writestr(f"relpos/{LISTING}", listing)
         for name in listing.splitlines():
@@ -36,3 +41,13 @@ def figures() -> None:
         for path in sorted(folder.glob("*.pdf")):
             archive.write(path, f"relpos-figures/{path.name}")
             copy(path, SITE / "figures" / path.name)
+
+
+def licences() -> None:
+    """The notices of the npm packages, since a minified script has lost them."""
+    notices = []
+    for folder in sorted([*NODE_MODULES.glob("[a-z]*"), *NODE_MODULES.glob("@*/*")]):
+        package = json.loads(read(folder / "package.json"))
+        heading = "{name} {version} ({license})".format_map(package)
+        notices += [heading, *map(read, folder.glob("LICENSE*"))]
+    write(SITE / "licences.txt", "\n\n".join(notices))

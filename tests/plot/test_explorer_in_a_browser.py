@@ -510,6 +510,13 @@ def test_two_in_one_notebook_do_not_interfere(show):
         frame.wait_for_function("Math.abs(innerHeight - document.body.offsetHeight) <= 2")
 
 
+def test_one_that_is_unfolded_draws_its_edges(show):
+    frame = plot.explore(attend(), WORDS)._repr_html_()
+    page = show(f"<meta charset=utf-8><details><summary>Show</summary>{frame}</details>")
+    page.click("summary")
+    page.frames[1].wait_for_function("document.querySelector('#edges').getBBox().width > 100")
+
+
 def test_in_any_window_the_weight_is_in_sight_and_nothing_spills_or_shrinks(show):
     cache = attend(4, n_q=16, n_k=16, bias=-20 * RNG.random((16, 16)))
     page = show(plot.explore([cache, cache], ["antidisestablishmentarianism"] * 16).html)

@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+import string
 from pathlib import Path
 
 import nbformat
@@ -240,6 +241,12 @@ def test_the_keyboard_is_enough(first_lesson, row_of):
     expect(check).to_be_focused()
     press("Shift+Tab", "Tab", "Enter")  # passing through the editor changes nothing
     assert (row_of.code, row_of.verdict()) == (ROW_OF, "row_of: correct")
+
+
+def test_no_key_is_taken_for_a_shortcut_of_the_site(first_lesson, row_of):
+    row_of.editor.fill("#")
+    first_lesson.keyboard.type(string.punctuation + string.ascii_lowercase)
+    assert row_of.code == "#" + string.punctuation + string.ascii_lowercase
 
 
 def test_python_loads_only_for_someone_who_writes_and_shows_its_progress(tab):

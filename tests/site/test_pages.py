@@ -18,18 +18,23 @@ NOTEBOOKS = sorted(ROOT.glob("tutorials/*.ipynb"))
 SOURCES = [*sorted(ROOT.glob("[dft]*/*.md")), *NOTEBOOKS]
 
 # Outputs that hide the end of a line, and tables whose first column cannot be scrolled to.
-CUT_OFF = """[
-    ...[...document.querySelectorAll(".cell_output pre")].filter(e => e.scrollWidth > e.clientWidth),
-    ...[...document.querySelectorAll("article table")].filter(e => e.getBoundingClientRect().left < 0),
-].map(element => element.textContent)"""
+CUT_OFF = """() => {
+    const all = selector => [...document.querySelectorAll(selector)];
+    const outputs = all(".cell_output pre").filter(e => e.scrollWidth > e.clientWidth);
+    const tables = all("article table").filter(e => e.getBoundingClientRect().left < 0);
+    return [...outputs, ...tables].map(element => element.textContent);
+}"""
 # Pictures described by a file's name, and headings that are one or that hold raw maths.
-NOT_IN_WORDS = r"""[
-    ...[...document.images].map(image => image.alt).filter(alt => !alt.includes(" ")),
-    ...[...document.querySelectorAll("article :is(h1, h2, h3)")]
-        .map(heading => heading.cloneNode(true))
-        .map(copy => (copy.querySelectorAll(".math, .headerlink").forEach(e => e.remove()), copy.textContent))
-        .filter(words => /\^|^[a-z][\w.-]+$/.test(words)),
-]"""
+NOT_IN_WORDS = r"""() => {
+    const page = document.querySelector("article").cloneNode(true);
+    page.querySelectorAll(".math, .headerlink").forEach(element => element.remove());
+    const alts = [...document.images].map(image => image.alt);
+    const headings = [...page.querySelectorAll("h1, h2, h3")].map(heading => heading.textContent);
+    return [
+        ...alts.filter(alt => !alt.includes(" ")),
+        ...headings.filter(words => /\^|^[a-z][\w.-]+$/.test(words)),
+    ];
+}"""
 
 
 @pytest.fixture(scope="module")

@@ -46,6 +46,7 @@ export function createEditor(parent, { label, code, onChange, onRun }) {
       }),
     ],
   });
+  view.dom.onkeydown = (event) => event.stopPropagation(); // or / would jump to the site's search
   return {
     get code() {
       return view.state.doc.toString();

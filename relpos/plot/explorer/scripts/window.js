@@ -30,7 +30,7 @@ function fitWindow(onNewWidth) {
   takeColours();
   setInterval(takeColours, 250); // a notebook sends no event when its theme changes
   const { body } = document;
-  let width = body.offsetWidth;
+  let width = 0; // in a closed <details>, the body has its width before what it holds is laid out
   new ResizeObserver(() => requestAnimationFrame(() => {
     if (body.offsetWidth !== width) {
       width = body.offsetWidth;
