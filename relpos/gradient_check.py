@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -34,7 +34,7 @@ class GradientReport:
     ok: bool
     errors: dict[str, float]  # the worst entry's error, relative to the largest entry
     numerical: dict[str, Array]
-    lines: list[str] = field(default_factory=list)
+    lines: list[str]
 
     def __bool__(self) -> bool:
         return self.ok
@@ -55,25 +55,11 @@ def gradcheck(
 ) -> GradientReport:
     """Compare `backward` with the numerical gradient of ``sum(d_out * out)``, for a random d_out.
 
-    Parameters
-    ----------
-    forward
-        ``forward(**inputs)`` returns ``out, cache``. It is given float64 copies.
-    backward
-        ``backward(d_out, cache)`` returns a record or a dict with the names of `inputs`.
-    inputs
-        The differentiable arrays only; bind any options with `functools.partial`.
-    method
-        "central" differences, or the "complex" step, which is exact to rounding but needs a
-        forward pass that carries complex numbers through.
-    step, tolerance
-        By default 1e-5 and 1e-6 for "central", 1e-30 and 1e-10 for "complex". An entry may be
-        off by `tolerance` times the gradient's largest entry, plus the rounding noise.
-    seed
-        Seeds d_out.
+    ``forward(**inputs)`` returns ``out, cache``, and ``backward(d_out, cache)`` a record or a dict
+    with the names of `inputs`. Bind any options with `functools.partial`. `method` is "central"
+    differences, or the "complex" step, which is exact to rounding but needs a forward pass that
+    carries complex numbers through. docs/checking.md explains `step` and `tolerance`.
 
-    Examples
-    --------
     >>> def square(x):
     ...     return x**2, x
     >>> gradcheck(square, lambda d_out, x: {"x": 2 * x * d_out}, {"x": [3, 4]}).ok
@@ -100,7 +86,8 @@ def gradcheck(
     if type(grads) in (tuple, list, np.ndarray):
         raise TypeError(f"backward must return a dict or record with the names {list(arrays)}")
     # Copy them now: a layer's next forward pass may clear the arrays that hold its gradients.
-    yours = {name: _read_gradient(grads, name) for name in arrays}
+    given = {name: by_name(grads, name) for name in arrays}
+    yours = {name: dense(f"d_{name}", d_x).copy() for name, d_x in given.items() if d_x is not None}
     numerical = {
         name: numerical_gradient(forward, arrays, name, d_out, method, step) for name in arrays
     }
@@ -110,44 +97,44 @@ def gradcheck(
     size = np.abs(d_out * out).sum()
     largest = max(map(_largest, numerical.values()))
     noise = ROUNDING * (size / step if method == "central" else size + largest)
-    errors, lines, passed = {}, [], []
-    for name, expected in numerical.items():
+    errors, lines, passed = {}, [], True
+    for name, due in numerical.items():
         kink = partial(_kink, forward, arrays, name, d_out, max(step, 1e-5))
-        ok, errors[name], detail = _compare(yours[name], expected, tolerance, noise, largest, kink)
-        passed.append(ok)
+        ok, errors[name], detail = _compare(yours.get(name), due, tolerance, noise, largest, kink)
         lines.append(f"{name:<{max(map(len, arrays))}}  {'ok    ' if ok else 'FAILED'}  {detail}")
-    claimed = max((_largest(d_x) for d_x in yours.values() if d_x is not None), default=0)
-    if not all(passed) and _is_random(forward, arrays, out):
+        passed &= ok
+    claimed = max(map(_largest, yours.values()), default=0)
+    if not passed and _is_random(forward, arrays, out):
         lines = [RANDOM]
-    elif all(passed) and method == "central" and largest <= noise < 1000 * claimed:
-        passed, lines = [False], [DROWNED]  # gradients that are truly zero still pass
-    return GradientReport(all(passed), errors, numerical, lines)
+    elif passed and method == "central" and largest <= noise < 1000 * claimed:
+        passed, lines = False, [DROWNED]  # gradients that are truly zero still pass
+    return GradientReport(passed, errors, numerical, lines)
 
 
 def numerical_gradient(
     forward: Forward, arrays: Arrays, name: str, d_out: Array, method: str, step: float
 ) -> Array:
     """Nudge each entry of one input in turn, and watch ``sum(d_out * out)``."""
-    dtype = np.complex128 if method == "complex" else np.float64
-
-    def out_with(at: Index, entry: complex) -> Array:
-        nudged = arrays[name].astype(dtype)
-        nudged[at] = entry
-        return _call(forward, arrays | {name: nudged}, dtype)[0]
-
+    out_with = partial(_nudged, forward, arrays, name)
     gradient = np.zeros(arrays[name].shape)
     for at, entry in np.ndenumerate(arrays[name]):
-        if np.isinf(entry):
+        if np.isinf(x := float(entry)):
             continue  # a bias of -inf stays there however it is nudged
         if method == "complex":
-            slope = out_with(at, complex(entry, step)).imag / step
+            slope = out_with(at, complex(x, step)).imag / step
         else:
-            x = float(entry)  # a huge one, such as a mask of finfo.min, must move and stay finite
-            reach = max(step, math.ulp(x))
+            reach = max(step, math.ulp(x))  # a mask of finfo.min must move, and stay finite
             high, low = min(x + reach, LARGEST), max(x - reach, -LARGEST)
             slope = (out_with(at, high) - out_with(at, low)) / (high - low)
         gradient[at] = np.sum(d_out * slope)
     return gradient
+
+
+def _nudged(forward: Forward, arrays: Arrays, name: str, at: Index, entry: complex) -> Array:
+    """The output when one entry is replaced. A complex entry makes all the inputs complex."""
+    nudged = arrays[name].astype(type(entry))
+    nudged[at] = entry
+    return _call(forward, arrays | {name: nudged}, nudged.dtype)[0]
 
 
 def dense(name: str, gradient: Any) -> Array:
@@ -159,9 +146,8 @@ def dense(name: str, gradient: Any) -> Array:
     return table
 
 
-def _read_gradient(grads: Any, name: str) -> Array | None:
-    gradient = grads.get(name) if isinstance(grads, Mapping) else getattr(grads, name, None)
-    return None if gradient is None else dense(f"the gradient of {name}", gradient).copy()
+def by_name(grads: Any, name: str) -> Any:
+    return grads.get(name) if isinstance(grads, Mapping) else getattr(grads, name, None)
 
 
 def _is_random(forward: Forward, arrays: Arrays, out: Array) -> bool:
@@ -180,13 +166,10 @@ def _kink(
     stay apart.
     """
 
-    def loss(distance: float) -> float:
-        nudged = arrays[name].copy()
-        nudged[at] += distance
-        return float(np.sum(d_out * _call(forward, arrays | {name: nudged}, np.float64)[0]))
-
     def slope(distance: float) -> float:
-        return (loss(2 * distance) - loss(distance)) / distance
+        entries = arrays[name][at] + np.array([distance, 2 * distance])
+        near, far = (_nudged(forward, arrays, name, at, entry) for entry in entries)
+        return float(np.sum(d_out * (far - near)) / distance)
 
     try:
         with np.errstate(all="ignore"):
