@@ -30,29 +30,19 @@ def relation(
     if close(yours, 0, 1e-9):
         return "is all zeros"
     if factor := multiple(yours, right, tolerance):
-        return _times(factor)
-    if factor := multiple(yours, right.T, tolerance):
-        return "is transposed" + ("" if abs(factor - 1) < tolerance else f", and {_times(factor)}")
+        return f"is {fraction(factor)} times what it should be"
+    if multiple(yours, right.T, tolerance):
+        return "is transposed"
     if close(yours, right + (gap := (yours - right).mean()), tolerance):
         return f"is off by {gap:+.4g} in every entry"
     if len(yours) > 1 and yours.shape == yours.T.shape and close(yours, np.diag(np.diag(yours)), 0):
         return "is zero except on its diagonal, where j = i"
-    return (
-        _by_line(yours, right, tolerance, row)
-        or _by_line(yours.T, right.T, tolerance, column)
-        or _wrong_lines(yours, right, tolerance, row)
-        or _wrong_lines(yours.T, right.T, tolerance, column)
-    )
-
-
-def _times(factor: float) -> str:
-    if round(factor, 3) == -1:
-        return "has the wrong sign"
-    if factor < 0:
-        return f"is {round(factor, 4)} times what it should be"
-    if factor > 1:
-        return f"is {round(factor, 4)} times too large"
-    return f"is {round(1 / factor, 4)} times too small"
+    for line, axis in [(row, 1), (column, 0)]:
+        empty = (np.abs(yours).max(axis) <= 1e-9) & (np.abs(right).max(axis) > tolerance)
+        if empty.any():
+            hint = ": look for = in place of +=, or a left-over index" if empty[:-1].all() else ""
+            return f"is zero for {line} {listed(np.flatnonzero(empty))}{hint}"
+    return _by_line(yours, right, tolerance, row) or _by_line(yours.T, right.T, tolerance, column)
 
 
 def _by_line(yours: Array, right: Array, tolerance: float, line: str) -> str:
@@ -62,26 +52,20 @@ def _by_line(yours: Array, right: Array, tolerance: float, line: str) -> str:
             return f"is shifted: what belongs to {line} 0 is at {line} {shift}"
     if close(yours, right.cumsum(axis=0), tolerance):
         return f"is a running total, as when a sum is not set back to zero for each {line}"
-    if len(yours) > 2 and not yours[:-1].any() and yours[-1].any():
-        return f"is zero but for the last {line}: look for = in place of +=, or a left-over index"
-    empty = (np.abs(yours).max(axis=1) <= 1e-9) & (np.abs(right).max(axis=1) > tolerance)
-    return f"is zero for {_some(line, empty)}" if empty.any() else ""
-
-
-def _wrong_lines(yours: Array, right: Array, tolerance: float, line: str) -> str:
     wrong = np.abs(yours - right).max(axis=1) > tolerance * np.abs(right).max()
     if not wrong.all():
-        return f"is wrong for {_some(line, wrong)}{' only' if wrong.mean() <= 0.5 else ''}"
+        return f"is wrong for {line} {listed(np.flatnonzero(wrong))}, and right for the rest"
     factors = [multiple(*pair, tolerance) for pair in zip(yours, right, strict=True)]
     if right.shape[1] > 2 and all(factors):
         return f"is off by a different factor for each {line}"
     return ""
 
 
-def _some(line: str, chosen: Array) -> str:
-    if len(chosen) > chosen.sum() > len(chosen) / 2:
-        return f"every {line} but {listed(np.flatnonzero(~chosen))}"
-    return f"{line} {listed(np.flatnonzero(chosen))}"
+def fraction(factor: float) -> str:
+    """A small factor is easier to recognise as 1/2.449 than as 0.4082."""
+    if abs(factor) >= 1 - 1e-4:
+        return f"{factor:.5g}"
+    return f"{np.sign(factor):.0f}/{1 / abs(factor):.5g}"
 
 
 def listed(numbers: Array) -> str:
@@ -95,7 +79,7 @@ def side_by_side(
     """One paragraph, in which an arrow marks the rows that differ; or none, if it is too large."""
     if max(right.shape) > MOST_SHOWN:
         return []
-    yours, right = np.round([yours, right], 9) + 0.0  # the sum turns -0.0 into 0.0
+    yours, right = np.array([yours, right], float).round(9) + 0.0  # the sum turns -0.0 into 0.0
     left = [" ".join(map(cell, row)) for row in yours]
     due = [" ".join(map(cell, row)) for row in right]
     width = max(*map(len, left), len("expected"))

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..arguments import Array
-from .choose_inputs import CAUSAL, NAMES, LayerProbe, Probe
+from .choose_inputs import CAUSAL, NAMES, Probe
 from .known_mistakes import Switches
 from .run_function import Kind, Outcome, returned
 
@@ -30,7 +30,8 @@ def imitate_head(on: Switches, probe: Probe, backward: bool = False) -> Outcome:
 
 
 def _gradients(f: "Head", weights: Array, probe: Probe) -> tuple[Array, ...]:
-    on, (query, key, value, a_k, a_v, d_out) = f.on, probe
+    on = f.on
+    query, key, value, a_k, a_v, d_out = probe[:6]
     d_weights = d_out @ value.T
     if "d-weights-lack-a-v" not in on:
         d_weights += np.einsum("id,ijd->ij", d_out, f.pair_v)
@@ -134,7 +135,7 @@ def _skew(by_offset: Array) -> Array:
     return padded.reshape(*leading, -1)[..., n_q:].reshape(by_offset.shape)
 
 
-def imitate_layer(on: Switches, p: LayerProbe) -> Outcome:
+def imitate_layer(on: Switches, p: Probe) -> Outcome:
     """What a layer does with these mistakes made."""
     query, key, value = (_split(on, x, p.heads) for x in (p.query, p.key, p.value))
     a_k, a_v = p.a_k, p.a_v

@@ -8,11 +8,11 @@ from inspect import Parameter, signature
 import numpy as np
 
 from . import write_report as report
-from .choose_inputs import CAUSAL, LONG, MAY_BE_REFUSED, NAMES, LayerProbe, Probe, layer_probes
+from .choose_inputs import CAUSAL, LONG, NAMES, Probe, layer_probes
 from .head import describe_attention, match_attention
 from .imitate_mistakes import imitate_layer
 from .known_mistakes import FORMS, FORWARD, LAYER, names, read_intended
-from .locate_fault import STAGES, first_failure
+from .locate_fault import first_failure
 from .measure_forward import forward_facts, keys_seen
 from .name_mistakes import Match, Seen, candidates, match
 from .run_function import Behaviour, Function, Kind, Outcome, observe, returned
@@ -24,34 +24,16 @@ def diagnose_layer(
 ) -> Diagnosis:
     """Say whether a multi-head layer is right and, if not, which feature breaks it.
 
-    Parameters
-    ----------
-    layer
-        ``layer(query, key, value, a_k, a_v, heads, mask=None, causal=False)`` returns
-        ``(batch, n_q, heads * d)``, which is the query's shape. The key and the value are
-        ``(batch, n_k, heads * d)``. `mask` is ``(batch, n_k)``, and true for real tokens. `mask`
-        and `causal` are tried only if the function names them, and n_q < n_k only with `causal`.
-    intended
-        The names of what you do differently from the paper on purpose, such as "missing-a-v".
-    per_head
-        Pass tables of shape ``(heads, 2k + 1, d)``, in place of ``(2k + 1, d)``.
-
-    Examples
-    --------
-    >>> import relpos
-    >>> def mine(query, key, value, a_k, a_v, heads):
-    ...     split = [x.reshape(*x.shape[:2], heads, -1).swapaxes(1, 2) for x in (query, key, value)]
-    ...     return relpos.forward(*split, a_k, a_v)[0].reshape(query.shape)
-    >>> diagnose_layer(mine).mistakes
-    ['heads-joined-by-reshape']
+    ``layer(query, key, value, a_k, a_v, heads, mask=None, causal=False)`` takes and returns arrays
+    of shape ``(batch, n, heads * d)``. With `per_head`, the tables are ``(heads, 2k + 1, d)``.
+    `intended` is as for `diagnose`. See docs/checking.md.
     """
     if not callable(layer):
         raise TypeError(f"layer must be a function, got {layer!r}")
     meant = read_intended(intended, FORWARD | LAYER)
     # A PyTorch module takes anything, and passes it on to its `forward`.
-    parameters = signature(getattr(layer, "forward", layer)).parameters
-    options = {name for name in ("mask", "causal") if name in parameters}
-    yours = partial(_observe, layer, parameters)
+    takes = signature(getattr(layer, "forward", layer)).parameters
+    yours = partial(_observe, layer, takes)
 
     head = match_attention(partial(_one_head, yours, per_head), meant.difference(LAYER))
     stage, found = describe_attention("one head", head)
@@ -62,39 +44,36 @@ def diagnose_layer(
         return Diagnosis(False, head.mistakes, notes, found, stage)
 
     k = LONG if "unclipped" in meant else 2  # such a table needs a row for every offset
-    short, long = layer_probes(per_head, "mask" in options, "causal" in options, k)
+    short, long = layer_probes(per_head, "mask" in takes, "causal" in takes, k)
     on = head.closest | meant.intersection(LAYER)
     result = match(yours, imitate_layer, candidates(FORMS["layer"], on), on, short, long)
-    result.unexplained += [x for x in result.refused if MAY_BE_REFUSED.isdisjoint(x[0].features)]
-
     if head.ok and result.ok:
-        notes += _notes(result, options, per_head)
+        notes += _notes(result, takes, per_head)
         return Diagnosis(True, [], notes, [report.correct("layer", result)])
+
     found = [] if head.ok else found
     found += report.named("layer", result, partial(_where_it_shows, result))
-    if result.unexplained and not result.unsteady:
+    if result.unexplained:
         found.append(_describe(result))
     if result.ok:
         flag = ", per_head=True" if per_head else ""
         found += report.conventions(head, "diagnose_layer", layer, options=flag)
-    else:
-        later, _ = first_failure(result.yours, partial(imitate_layer, meant), result.judged)
-        stage = next((name for name in STAGES if name in (stage, later)), None)
+    stage = first_failure(result, meant, result.seen + result.unexplained)[0] or stage
     return Diagnosis(False, names(head.mistakes + result.mistakes), notes, found, stage)
 
 
-def _observe(layer: Function, parameters: Mapping[str, Parameter], p: LayerProbe) -> Outcome:
+def _observe(layer: Function, takes: Mapping[str, Parameter], p: Probe) -> Outcome:
     offered = {"mask": None if p.mask is None else p.mask.copy(), "causal": CAUSAL in p.features}
-    options: dict[str, object] = {name: offered[name] for name in offered if name in parameters}
-    if "heads" in parameters and parameters["heads"].kind == Parameter.KEYWORD_ONLY:
+    options: dict[str, object] = {name: offered[name] for name in offered if name in takes}
+    if "heads" in takes and takes["heads"].kind == Parameter.KEYWORD_ONLY:
         return observe(partial(layer, heads=p.heads, **options), p)
     return observe(lambda *arrays: layer(*arrays, p.heads, **options), p)
 
 
 def _one_head(yours: Behaviour, per_head: bool, p: Probe) -> Outcome:
     """The layer as a function of 2-D arrays."""
-    a_k, a_v = (p.a_k[None], p.a_v[None]) if per_head else (p.a_k, p.a_v)
-    outcome = yours(LayerProbe(p.query[None], p.key[None], p.value[None], a_k, a_v, 1, None, ()))
+    widened = NAMES if per_head else ("query", "key", "value")
+    outcome = yours(p.changed(lambda array: array[None], *widened))
     return replace(outcome, arrays=tuple(out[0] for out in outcome.arrays))
 
 
@@ -117,27 +96,26 @@ def _where_it_shows(result: Match, mistake: str) -> list[str]:
 
 def _describe(result: Match) -> str:
     """The paragraph for a fault that has no name: which features break the layer, and how."""
-    first, *others = _simplest(result.unexplained)
-    (p, outcome), expected = result.unexplained[0], partial(imitate_layer, result.closest)
+    p, outcome = result.unexplained[0]
     facts, stage, place = [outcome.problem], None, str(p)
     if outcome.arrays:
-        head = _WrongHead(result.yours, expected, p, outcome)
-        stage, _ = first_failure(result.yours, expected, [(p, outcome)])
+        head = _WrongHead(result.yours, result.expected, p, outcome)
+        stage, _ = first_failure(result, result.closest, [(p, outcome)])
         readings = forward_facts(head.yours, head.expected, head.probe, stage or "value-table")
         facts = head.leaks() or readings
         place += f", in {head.name}"
     if p.mask is not None and len(p.mask[0]) < LONG:
         place += f"\nthe mask was {p.mask.astype(int).tolist()}; padded queries are not judged"
-    facts = [f"wrong with {first}", *report.changed_inputs(result), *facts]
-    facts += [f"it is also wrong with: {'; or '.join(others)}"] if others else []
-    return report.measured("layer", facts, place, stage)
+    found = f"wrong with {'; or with '.join(_simplest(result.unexplained))}"
+    return report.measured("layer", [found, *report.changed_inputs(result), *facts], place, stage)
 
 
 class _WrongHead:
     """The first head of a layer that is wrong, as a function of 2-D arrays that can be measured."""
 
-    def __init__(self, yours: Behaviour, expected: Behaviour, p: LayerProbe, got: Outcome) -> None:
-        self.layer, self.p, due, d = yours, p, expected(p), p.size[2]
+    def __init__(self, yours: Behaviour, expected: Behaviour, p: Probe, got: Outcome) -> None:
+        self.layer, self.p = yours, p
+        due, d = expected(p), p.size[2]
         sequence, _, column = np.argwhere(got.wrong_entries(due)[0])[0]
         head = column // d
         self.name = f"sequence {sequence}, head {head}"
@@ -146,14 +124,14 @@ class _WrongHead:
         self.at = dict(zip(NAMES, [self.out] * 3 + [table] * 2, strict=True))
         self.ignored = np.broadcast_to(due.ignored, p.query.shape)[self.out]
         arrays = {name: getattr(p, name)[at] for name, at in self.at.items()}
-        self.probe = Probe(**arrays, d_out=arrays["query"])
-        self.yours, self.expected = partial(self._run, yours), partial(self._run, expected)
+        self.probe = Probe(**arrays, d_out=p.d_out[self.out])
+        self.yours, self.expected = partial(self._run, yours, p), partial(self._run, expected, p)
 
-    def _run(self, layer: Behaviour, head: Probe, zeroed: str = "") -> Outcome:
-        arrays = {name: getattr(self.p, name) * (name != zeroed) for name in NAMES}
-        for name, array in arrays.items():
-            array[self.at[name]] = getattr(head, name)
-        if not (outcome := layer(self.p._replace(**arrays))).arrays:
+    def _run(self, layer: Behaviour, others: Probe, head: Probe) -> Outcome:
+        whole = others.changed(np.copy, *NAMES)
+        for name, at in self.at.items():
+            getattr(whole, name)[at] = getattr(head, name)
+        if not (outcome := layer(whole)).arrays:
             return outcome
         out = np.where(self.ignored, 0, outcome.arrays[0][self.out])
         return replace(returned({"the output": out}), tolerance=outcome.tolerance)
@@ -161,11 +139,12 @@ class _WrongHead:
     def leaks(self) -> list[str]:
         """Set one input of all the other heads and sequences to zero, which should not matter."""
         usual = self.yours(self.probe)
-        names = [x for x in NAMES if not self._run(self.layer, self.probe, x).matches(usual)]
-        return [f"{self.name} draws on the {x} of other heads or sequences" for x in names]
+        without = {name: self._run(self.layer, self.p.zeroed(name), self.probe) for name in NAMES}
+        used = [name for name in NAMES if not without[name].matches(usual)]
+        return [f"{self.name} draws on the {name} of other heads or sequences" for name in used]
 
 
-def _notes(result: Match, options: set[str], per_head: bool) -> list[str]:
+def _notes(result: Match, takes: Mapping[str, Parameter], per_head: bool) -> list[str]:
     notes = []
     if result.refused:
         refused = "; ".join(_simplest(result.refused))
@@ -173,8 +152,8 @@ def _notes(result: Match, options: set[str], per_head: bool) -> list[str]:
     if any(outcome.kind == Kind.NOT_FINITE for _, outcome in result.seen):
         notes.append("outputs at padded queries hold NaN, which the next layer would spread")
     untested = ["gradients", "projections", f"more than {LONG} tokens"]
-    untested.append("outputs at padded queries" if "mask" in options else "padding (no `mask`)")
-    if "causal" not in options:
+    untested.append("outputs at padded queries" if "mask" in takes else "padding (no `mask`)")
+    if "causal" not in takes:
         untested.append("cached calls and the switch for a causal mask (no `causal`)")
     if not per_head:
         untested.append("tables for each head (per_head=True)")

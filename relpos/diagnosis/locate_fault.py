@@ -2,64 +2,47 @@
 
 from bisect import bisect_left
 from itertools import islice, product
-from typing import Any, NamedTuple
-
-import numpy as np
 
 from .choose_inputs import Probe, probe
+from .known_mistakes import Switches
 from .name_mistakes import Match, Seen
-from .run_function import Behaviour, Kind
+from .run_function import Kind
 
-
-class Stage(NamedTuple):
-    zeroed: tuple[str, ...]
-    symptom: str
-
-
-STAGES = {
-    "mixing": Stage(
-        ("query", "key", "a_k", "a_v"),
-        "with query, key and both tables zero, each output should be a mean of values, and is not",
-    ),
-    "content": Stage(
-        ("a_k", "a_v"), "with both tables zero, it should be plain attention, and is not"
-    ),
-    "position": Stage(("a_v",), "it is right with both tables zero, and wrong when a_k comes in"),
-    "value-table": Stage((), "it is right with a_v zero, and wrong when a_v comes in"),
+STAGES = {  # each with the inputs that are zero there
+    "mixing": ("query", "key", "a_k", "a_v"),
+    "content": ("a_k", "a_v"),
+    "position": ("a_v",),
+    "value-table": (),
 }
 TRIED = {"n": [*range(2, 13), 16], "k": [1, 2, 3, 4, 5, 8, 16], "d": [*range(2, 9), 16, 32, 64]}
 
 
-def at_stage(p: Any, stage: str) -> Any:
-    return p._replace(**{name: np.zeros_like(getattr(p, name)) for name in STAGES[stage].zeroed})
-
-
-def first_failure(yours: Behaviour, expected: Behaviour, seen: Seen) -> tuple[str | None, Any]:
-    """The first stage that fails on any of these probes, and the first probe on which it does."""
+def first_failure(result: Match, on: Switches, seen: Seen) -> tuple[str | None, Probe]:
+    """The first stage that differs from the model `on`, and the first probe on which it does."""
     if any(outcome.arrays or outcome.kind == Kind.WRONG_SHAPE for _, outcome in seen):
         for stage, (p, _) in product(STAGES, seen):
-            if not yours(staged := at_stage(p, stage)).matches(expected(staged)):
+            staged = p.zeroed(*STAGES[stage])
+            if not result.yours(staged).matches(result.model(on, staged)):
                 return stage, p
-    return None, None
+    return None, seen[0][0]
 
 
-def size_facts(result: Match, expected: Behaviour, failing: Probe) -> list[str]:
+def size_facts(result: Match, failing: Probe) -> list[str]:
     """Change one size of a failing probe at a time."""
     size = dict(zip("nkd", failing.size, strict=True))
 
     def right(**change: int) -> bool:
-        outcome = result.yours(p := probe(*(size | change).values()))
-        return not outcome.problem and outcome.matches(expected(p))
+        p = probe(*(size | change).values())
+        outcome = result.yours(p)
+        return not outcome.problem and outcome.matches(result.expected(p))
 
-    if failing.is_magnified:
-        return ["it is wrong when the scores are in the thousands"] if right() else []
     if right():  # then the size is not the cause
-        return []
+        return ["it is wrong when the scores are in the thousands"] if failing.is_magnified else []
     if right(n=size["d"]) and right(d=size["n"]):
         return ["it is right only when n = d: is one of them used for the other?"]
 
     # New sizes are slow in JAX, so search only if something points to the size.
-    fitted = [p for p, outcome in result.seen if len(p.key) > 1 and outcome.matches(expected(p))]
+    fitted = any(len(p.key) > 1 and o.matches(result.expected(p)) for p, o in result.seen)
     if size["n"] <= max(TRIED["n"]) and (fitted or result.yours(failing).problem):
         for name in "dkn":
             good = list(islice((x for x in TRIED[name] if right(**{name: x})), 2))

@@ -3,54 +3,41 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from itertools import combinations, product
-from typing import Any
 
 import numpy as np
 
-from .choose_inputs import NAMES, with_new
+from .choose_inputs import NAMES, OPTIONAL, Probe
 from .known_mistakes import CONVENTIONS, Forms, Switches, names
-from .run_function import TOLERANCE, Behaviour, Kind, Outcome, ignored_inputs
+from .run_function import TOLERANCE, Behaviour, Kind, Outcome
 
-Model = Callable[[Switches, Any], Outcome]
-Seen = list[tuple[Any, Outcome]]  # probes, each with what the function did
-RANDOM = """two calls on the same input differ, so the maths cannot be judged
-look for dropout left on, np.empty, or something that is kept between calls"""
-REMEMBERS = """the answer depends on an earlier call: it ignores a new {}
-it was right with {}, and then gave the same answer for other numbers; what does it keep?"""
+Model = Callable[[Switches, Probe], Outcome]
+Seen = list[tuple[Probe, Outcome]]  # probes, each with what the function did
 
 
 @dataclass
 class Match:
     """What was learned about one function."""
 
-    yours: Behaviour  # with the tolerance that its precision calls for
+    function: Behaviour
+    model: Model
     intended: Switches
-    seen: Seen  # on the short probes
-    found: Switches | None = None  # the switches of the model that fits, if one does
+    closest: Switches  # those of the model that fits; if none does, the intended ones
+    tolerance: float = TOLERANCE
+    seen: Seen = field(default_factory=list)
     unexplained: Seen = field(default_factory=list)  # where it differs from `closest`
     refused: Seen = field(default_factory=list)  # sizes that it turns down on purpose
-    unsteady: str = ""  # how its answer depends on something other than its arguments
+    is_random: bool = False
 
-    @property
-    def closest(self) -> Switches:
-        """The model to compare with: the one that fits, or else the intended one."""
-        return self.intended if self.found is None else self.found
+    def yours(self, p: Probe) -> Outcome:
+        return replace(self.function(p), tolerance=self.tolerance)
 
-    @property
-    def judged(self) -> Seen:
-        """The short probes that it did not refuse, and whatever else it got wrong."""
-        accepted = [(p, o) for p, o in self.seen if not any(p is q for q, _ in self.refused)]
-        return accepted + self.unexplained
-
-    @property
-    def tolerance(self) -> float:
-        return self.seen[0][1].tolerance
+    def expected(self, p: Probe) -> Outcome:
+        return self.model(self.closest, p)
 
     @property
     def explained(self) -> bool:
-        return self.found is not None and not self.unexplained
+        return not self.is_random and not self.unexplained
 
     @property
     def mistakes(self) -> list[str]:
@@ -71,45 +58,32 @@ def match(
     model: Model,
     candidates: Iterable[Switches],
     intended: Switches,
-    probes: Sequence[Any],
-    long_probes: Sequence[Any] = (),
+    probes: Sequence[Probe],
+    long_probes: Sequence[Probe] = (),
 ) -> Match:
     """Try each candidate. The long probes are slow in loops, so they only confirm a pass."""
-    seen = [(p, yours(p)) for p in probes]
-    if any(not yours(p).matches(first) for p, first in seen if not first.problem):
-        return Match(yours, intended, seen, unsteady=RANDOM)
+    # Follow each probe with new numbers of the same size, in case the old ones were kept.
+    probes = [twin for p in probes for twin in (p, p.renewed(*NAMES))]
+    first = [(p, yours(p)) for p in probes]
+    ran = [(p, outcome) for p, outcome in first if not outcome.problem]
+    result = Match(yours, model, intended, closest=intended)
+    if any(not yours(p).matches(outcome) for p, outcome in ran):
+        return replace(result, seen=first, is_random=True)
 
-    tolerance = _tolerance(yours, seen)
-    seen = [(p, replace(outcome, tolerance=tolerance)) for p, outcome in seen]
-    result = Match(lambda p: replace(yours(p), tolerance=tolerance), intended, seen)
-    result.found = _first_that_fits(seen, model, candidates, intended)
-
-    def account_for(p: Any, outcome: Outcome) -> None:
-        if not outcome.matches(model(result.closest, p)):
-            excused = _enough(seen) and _refuses_the_size(yours, p, outcome)
-            (result.refused if excused else result.unexplained).append((p, outcome))
-
-    for p, outcome in seen:
-        account_for(p, outcome)
-    if result.explained:
-        _call_again(result, partial(model, result.closest))
+    # To be judged on the sizes that it takes, it must take two lengths that need clipping.
+    enough = len({n for n, k, _ in (p.size for p, _ in ran) if n > k + 1}) >= 2
+    result.tolerance = _tolerance(yours, ran[0][0]) if ran else TOLERANCE
+    for p, outcome in first:
+        record = result.refused if enough and _refuses_the_size(yours, p, outcome) else result.seen
+        record.append((p, replace(outcome, tolerance=result.tolerance)))
+    if ran:
+        result.closest = _first_that_fits(result, candidates, may_crash=enough)
+    result.unexplained = [(p, o) for p, o in result.seen if not o.matches(result.expected(p))]
     for p in long_probes:
-        if result.acceptable:
-            account_for(p, result.yours(p))
+        if result.acceptable and not (outcome := result.yours(p)).matches(result.expected(p)):
+            record = result.refused if _refuses_the_size(yours, p, outcome) else result.unexplained
+            record.append((p, outcome))
     return result
-
-
-def _call_again(result: Match, expected: Behaviour) -> None:
-    """Follow each probe with new numbers of the same size, in case the old ones were kept."""
-    yours = result.yours
-    for p in (p for p, outcome in result.seen if not outcome.problem):
-        first, second = yours(p), with_new(p, *NAMES)
-        if (outcome := yours(second)).matches(expected(second)):
-            continue
-        result.unexplained.append((second, outcome))
-        if first.matches(expected(p)) and (ignored := ignored_inputs(yours, expected, p)):
-            result.unsteady = REMEMBERS.format(" or ".join(ignored), p)
-            return
 
 
 def candidates(known: Forms, intended: Switches, most: int = 3) -> Iterator[Switches]:
@@ -125,51 +99,38 @@ def candidates(known: Forms, intended: Switches, most: int = 3) -> Iterator[Swit
             yield from (fixed.union(*parts) for parts in product(*chosen))
 
 
-def _first_that_fits(
-    seen: Seen, model: Model, candidates: Iterable[Switches], intended: Switches
-) -> Switches | None:
+def _first_that_fits(result: Match, candidates: Iterable[Switches], may_crash: bool) -> Switches:
     """A candidate that fits every probe; or else, one that fits wherever the function ran."""
-    if all(outcome.problem for _, outcome in seen):
-        return None
     # Where the function is wrong, most candidates fail at once. So start there.
-    ordered = sorted(seen, key=lambda pair: pair[1].matches(model(intended, pair[0])))
-    ran = [pair for pair in ordered if pair[1].kind in (Kind.FINE, Kind.NOT_FINITE)]
-    partly = None
+    seen = sorted(result.seen, key=lambda pair: pair[1].matches(result.expected(pair[0])))
+    partly = []
     for on in candidates:
-        if all(outcome.matches(model(on, p)) for p, outcome in ran):
-            if all(outcome.matches(model(on, p)) for p, outcome in ordered):
+        if all(outcome.matches(result.model(on, p)) for p, outcome in seen if outcome.arrays):
+            if all(o.matches(result.model(on, p)) for p, o in seen if not o.arrays):
                 return on
-            if partly is None and _enough(seen):
-                partly = on
-    return partly
+            partly.append(on)
+    return partly[0] if partly and may_crash else result.intended
 
 
-def _enough(seen: Seen) -> bool:
-    """Whether the function ran on enough to be judged: on two lengths that need clipping."""
-    sizes = [p.size for p, outcome in seen if not outcome.problem]
-    return len({n for n, k, _ in sizes if n > k + 1}) >= 2
-
-
-def _refuses_the_size(yours: Behaviour, p: Any, outcome: Outcome) -> bool:
+def _refuses_the_size(yours: Behaviour, p: Probe, outcome: Outcome) -> bool:
     """Whether the function's own `assert` is about the sizes: if so, it fails on zeros too.
 
     At an odd d any error will do, since sinusoids and rotations take the features in pairs.
     """
-    if outcome.arrays or not (outcome.kind == Kind.REFUSED or p.size[2] % 2):
+    if p.query.ndim == 3 and OPTIONAL.isdisjoint(p.features):
         return False
-    zeros = {name: np.zeros_like(getattr(p, name)) for name in NAMES}
-    return outcome.kind != Kind.WRONG_SHAPE and yours(p._replace(**zeros)).kind == outcome.kind
+    at_odd_d = p.size[2] % 2 and outcome.kind == Kind.RAISED
+    if outcome.kind == Kind.REFUSED or at_odd_d:
+        return yours(p.zeroed(*NAMES)).kind == outcome.kind
+    return False
 
 
-def _tolerance(yours: Behaviour, seen: Seen) -> float:
+def _tolerance(yours: Behaviour, p: Probe) -> float:
     """Allow for the function's own rounding, which the dtype that it returns may not show.
 
     Along a short straight line of inputs, the sixth difference of a smooth function is nearly
     zero, so what is left is rounding. A wrong formula is smooth, and earns no allowance.
     """
-    p = next((p for p, outcome in seen if not outcome.problem), None)
-    if p is None:
-        return TOLERANCE
     # Floating point is as precise on small values as on large ones; np.round(out, 3) is not.
     p = p._replace(value=p.value / 256, a_v=p.a_v / 256)
     rng = np.random.default_rng(0)
@@ -185,6 +146,5 @@ def _tolerance(yours: Behaviour, seen: Seen) -> float:
         # Taking the sixth difference multiplies independent errors by sqrt(12 choose 6).
         rough = np.abs(np.diff(results, n=6, axis=0)) / math.sqrt(math.comb(12, 6))
         noise = max(noise, float(np.quantile(rough, 0.75) / (np.abs(results).max() or 1)))
-    if noise >= 4e-3:  # more than even bfloat16 has, so it is not rounding
-        return TOLERANCE
-    return max(TOLERANCE, 25 * noise)
+    is_rounding = noise < 4e-3  # even bfloat16 has less
+    return max(TOLERANCE, 25 * noise) if is_rounding else TOLERANCE

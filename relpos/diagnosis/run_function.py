@@ -2,29 +2,27 @@
 
 import dis
 import io
-import linecache
 import os
 import re
 import sys
 import sysconfig
 import traceback
 import warnings
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
 from enum import Enum
 from pathlib import Path
-from types import FrameType
+from types import TracebackType
 from typing import Any
 
 import numpy as np
 
 from ..arguments import Array
-from ..gradient_check import dense
-from .choose_inputs import GRADIENTS, NAMES, Probe, with_new
+from ..gradient_check import by_name, dense
+from .choose_inputs import GRADIENTS, NAMES, Probe
 
 Function = Callable[..., Any]
-Shapes = dict[str, tuple[int, ...]]
 TOLERANCE = 3e-5  # float32 arithmetic passes; an error of 0.01% does not
 NOT_WRITTEN = "not written yet"
 HOW_IT_IS_CALLED = """cannot be called with the arguments that the check gives
@@ -38,7 +36,7 @@ LIBRARIES = (
 )
 
 # Two outcomes with a problem match if it is of the same kind, whatever its message.
-Kind = Enum("Kind", "FINE NOT_FINITE WRONG_SHAPE NO_ARRAY OFF_THE_TABLE REFUSED RAISED MISWRITTEN")
+Kind = Enum("Kind", "FINE NOT_FINITE WRONG_SHAPE OFF_THE_TABLE REFUSED RAISED BROKEN")
 
 
 @dataclass(frozen=True)
@@ -67,16 +65,11 @@ class Outcome:
         return not any(wrong.any() for wrong in self.wrong_entries(expected))
 
 
-Behaviour = Callable[[Any], Outcome]  # takes a probe
+Behaviour = Callable[[Probe], Outcome]
 
 
-def observe(
-    function: Function, p: Any, backward: bool = False, unused: Container[str] = ()
-) -> Outcome:
-    """Run an attention function, or with `backward` a gradients function, on copies of a probe.
-
-    The gradient of an `unused` input may be None, as autograd leaves it.
-    """
+def observe(function: Function, p: Probe, backward: bool = False) -> Outcome:
+    """Run an attention function, or with `backward` a gradients function, on copies of a probe."""
     given = {name: getattr(p, name) for name in ((*NAMES, "d_out") if backward else NAMES)}
     copies = {name: array.copy() for name, array in given.items()}
     try:
@@ -88,57 +81,53 @@ def observe(
             result = function(*copies.values())
     except (Exception, SystemExit) as error:
         return _failure(error)
-    if result is None:
-        return _no_array("returned nothing; is a `return` missing?")
-    if result is ...:
-        return _no_array(NOT_WRITTEN)
+    if result is None or result is ...:
+        return _broken(NOT_WRITTEN if result else "returned nothing; is a `return` missing?")
     if backward:
-        outcome = _read_gradients(result, {name: given[name].shape for name in NAMES}, unused)
+        outcome = _read_gradients(result, p)
     else:
         if isinstance(result, tuple) and result and getattr(result[0], "ndim", 0) == p.query.ndim:
             result = result[0]  # the output comes with a cache, or with the weights
-        outcome = _read([result], {"the output": (*p.query.shape[:-1], p.value.shape[-1])})
+        outcome = _read({"the output": result}, [(*p.query.shape[:-1], p.value.shape[-1])])
     changed = tuple(name for name in given if not np.array_equal(given[name], copies[name]))
     return replace(outcome, changed=changed)
 
 
-def ignored_inputs(yours: Behaviour, expected: Behaviour, p: Any) -> list[str]:
-    """The inputs in which other numbers should change the answer, and do not."""
-    mine, due = yours(p), expected(p)
-    changes = {name: with_new(p, name) for name in Probe._fields if hasattr(p, name)}
-    return [
-        x for x, q in changes.items() if yours(q).matches(mine) and not expected(q).matches(due)
-    ]
+def ignored_inputs(yours: Behaviour, expected: Behaviour, p: Probe) -> str:
+    """A sentence on the inputs in which other numbers should change the answer, and do not."""
+    mine, due, ignored = yours(p), expected(p), []
+    for name in () if mine.problem else (*NAMES, "d_out"):
+        other = p.renewed(name)
+        if yours(other).matches(mine) and not expected(other).matches(due):
+            ignored.append(name)
+    causes = "is it unused, or kept from an earlier call?"
+    return f"a new {' or '.join(ignored)} makes no difference: {causes}" if ignored else ""
 
 
-def _read_gradients(result: Any, shapes: Shapes, unused: Container[str]) -> Outcome:
-    if isinstance(result, Mapping):
-        result = [result.get(name, result.get(f"d_{name}")) for name in NAMES]
-    elif all(hasattr(result, name) for name in NAMES):
-        result = [getattr(result, name) for name in NAMES]
+def _read_gradients(result: Any, p: Probe) -> Outcome:
+    if isinstance(result, Mapping) or hasattr(result, "query"):
+        result = [by_name(result, name) for name in NAMES]
     if not isinstance(result, tuple | list) or len(result) != len(NAMES):
-        count = f"; it returned {len(result)}" if isinstance(result, tuple | list) else ""
-        return _no_array(f"did not return five gradients: {', '.join(GRADIENTS)}{count}")
-    filled = [
-        np.zeros(shapes[name]) if gradient is None and name in unused else gradient
-        for name, gradient in zip(NAMES, result, strict=True)
-    ]
-    return _read(filled, dict(zip(GRADIENTS, shapes.values(), strict=True)))
+        return _broken(f"did not return five gradients: {', '.join(GRADIENTS)}")
+    results = dict(zip(GRADIENTS, result, strict=True))
+    for name, table in [("d_a_k", p.a_k), ("d_a_v", p.a_v)]:
+        if results[name] is None:  # as autograd leaves it, for a table that was not used
+            results[name] = np.zeros_like(table)
+    return _read(results, [given.shape for given in p[:5]])
 
 
-def _read(results: Iterable[Any], shapes: Shapes) -> Outcome:
+def _read(results: dict[str, Any], shapes: list[tuple[int, ...]]) -> Outcome:
     arrays = {}
-    for result, (name, shape) in zip(results, shapes.items(), strict=True):
+    for (name, result), shape in zip(results.items(), shapes, strict=True):
         if result is None or result is ...:
-            return _no_array(f"{name} is {result}: {NOT_WRITTEN}, or out of autograd's reach")
+            return _broken(f"{name} is {result}: {NOT_WRITTEN}, or out of autograd's reach")
         try:
             arrays[name] = dense(name, result).astype(np.float64, casting="same_kind")
         except (TypeError, ValueError):
-            return _no_array(f"{name} is a {type(result).__name__}, not an array of real numbers")
-        if (found := arrays[name].shape) != shape:
-            problem = f"{name} has shape {found}, where {shape} is expected"
-            hint = "; is it transposed?" if found == shape[::-1] else ""
-            return Outcome(kind=Kind.WRONG_SHAPE, problem=problem + hint)
+            return _broken(f"{name} is a {type(result).__name__}, not an array of real numbers")
+        if arrays[name].shape != shape:
+            problem = f"{name} has shape {arrays[name].shape}, where {shape} is expected"
+            return Outcome(kind=Kind.WRONG_SHAPE, problem=problem)
     return returned(arrays)
 
 
@@ -150,65 +139,59 @@ def returned(arrays: dict[str, Array]) -> Outcome:
     return Outcome((*arrays.values(),))
 
 
-def _no_array(problem: str) -> Outcome:
-    return Outcome(kind=Kind.NO_ARRAY, problem=problem)
+def _broken(problem: str) -> Outcome:
+    """The outcome of code that would fail on any input."""
+    return Outcome(kind=Kind.BROKEN, problem=problem)
 
 
 def _failure(error: BaseException) -> Outcome:
-    message = str(error)
+    message, problem, mine = str(error), describe_error(error), _users_line(error)
     if re.search("'ellipsis'|type ellipsis", message):  # `...` stands for a value
-        return _no_array(NOT_WRITTEN)
-    if isinstance(error, NotImplementedError) and _on_purpose(error):
-        return Outcome(kind=Kind.REFUSED, problem=NOT_WRITTEN)  # perhaps only for this size
-    if isinstance(error, TypeError) and not users_line(traceback.walk_tb(error.__traceback__)):
-        return _no_array(f"{HOW_IT_IS_CALLED}\nthe call {describe_error(error)}")
-    if isinstance(error, ArithmeticError):
-        kind = Kind.NOT_FINITE
-    elif isinstance(error, Exception) and not isinstance(error, IndexError) and _on_purpose(error):
-        kind = Kind.REFUSED
-    elif isinstance(error, NameError | AttributeError | TypeError):
-        kind = Kind.MISWRITTEN
-    else:
-        kind = Kind.RAISED
-    problem = describe_error(error)
-    if not isinstance(error, IndexError) and re.search("shape|size|dimension", message):
-        problem += _shapes(error)
+        return _broken(NOT_WRITTEN)
+    if isinstance(error, TypeError) and not mine:
+        return _broken(f"{HOW_IT_IS_CALLED}\nthe call {problem}")
+    if mine and re.search("shape|size|dimension", message) and not isinstance(error, IndexError):
+        problem += _shapes(mine.tb_frame.f_locals)
     # The second is what NumPy makes of `query.size(0)`.
     if "torch" in sys.modules and re.search("numpy.ndarray|'int' object is not callable", message):
         problem += "\nthe arguments are NumPy arrays; for PyTorch, call torch.as_tensor on each"
-    return Outcome(kind=kind, problem=problem)
+
+    if isinstance(error, ArithmeticError):
+        return Outcome(kind=Kind.NOT_FINITE, problem=problem)
+    if mine and _is_raise(mine) and not isinstance(error, IndexError | SystemExit):
+        unfinished = isinstance(error, NotImplementedError)  # perhaps only for this size
+        return Outcome(kind=Kind.REFUSED, problem=NOT_WRITTEN if unfinished else problem)
+    if isinstance(error, NameError | AttributeError | TypeError):
+        return _broken(problem)
+    return Outcome(kind=Kind.RAISED, problem=problem)
 
 
-def _shapes(error: BaseException) -> str:
+def _shapes(variables: Mapping[str, Any]) -> str:
     """A wrong shape often raises only some lines later, so list those of the user's arrays."""
-    frames = [step[0] for step in traceback.walk_tb(error.__traceback__) if users_line([step])]
-    local = frames[-1].f_locals if frames else {}
-    shapes = [f"{name} {tuple(x.shape)}" for name, x in local.items() if getattr(x, "ndim", 0)]
+    shapes = [f"{name} {tuple(x.shape)}" for name, x in variables.items() if getattr(x, "ndim", 0)]
     return f"\nif that line is right, see the shapes: {', '.join(shapes)}" if shapes else ""
 
 
-def _on_purpose(error: BaseException) -> bool:
-    """Whether it comes from an `assert` or a `raise` in the user's own code."""
-    last = error.__traceback__
-    while last and last.tb_next:
-        last = last.tb_next
-    if last is None or last.tb_frame.f_code.co_filename.startswith(LIBRARIES):
-        return False
-    return dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
+def _is_raise(line: TracebackType) -> bool:
+    """Whether the error comes from an `assert` or a `raise` in this very line."""
+    return dis.opname[line.tb_frame.f_code.co_code[line.tb_lasti]] == "RAISE_VARARGS"
 
 
 def describe_error(error: BaseException) -> str:
     """The exception, and under it the user's line that led to it."""
     summary = f"raised {type(error).__name__}: {error}".removesuffix(": ")
-    return f"{summary}\n{users_line(traceback.walk_tb(error.__traceback__))}".strip()
+    if not (mine := _users_line(error)):
+        return summary
+    (at,) = traceback.extract_tb(mine, limit=1)
+    place = "its cell" if "ipykernel" in at.filename else Path(at.filename).name
+    return f"{summary}\nat line {at.lineno} of {place}, in {at.name}: {at.line}".removesuffix(": ")
 
 
-def users_line(stack: Iterable[tuple[FrameType, int]]) -> str:
-    """The innermost line of a stack that is not in a library, if there is one."""
-    for frame, number in reversed(list(stack)):
-        file, function = frame.f_code.co_filename, frame.f_code.co_name
-        if not file.startswith(LIBRARIES):
-            place = "its cell" if "ipykernel" in file else Path(file).name
-            source = linecache.getline(file, number).strip()
-            return f"at line {number} of {place}, in {function}: {source}".removesuffix(": ")
-    return ""
+def _users_line(error: BaseException) -> TracebackType | None:
+    """The innermost line of the traceback that is not in a library."""
+    line, found = error.__traceback__, None
+    while line:
+        if not line.tb_frame.f_code.co_filename.startswith(LIBRARIES):
+            found = line
+        line = line.tb_next
+    return found

@@ -7,7 +7,10 @@ from textwrap import indent
 from .known_mistakes import CONVENTIONS, MISTAKES, names
 from .locate_fault import STAGES, size_facts
 from .name_mistakes import Match
-from .run_function import NOT_WRITTEN, TOLERANCE, Behaviour, Function, Kind
+from .run_function import TOLERANCE, Function, Kind
+
+RANDOM = """two calls on the same input differ, so the maths cannot be judged
+look for dropout left on, np.empty, or something that is kept between calls"""
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,6 +38,8 @@ def paragraph(*lines: str) -> str:
 
 def named(part: str, result: Match, show: Callable[[str], list[str]] = lambda _: []) -> list[str]:
     """A paragraph for each thing that has a name. `show` adds what was measured of a mistake."""
+    if result.is_random:
+        return [paragraph(f"{part}: {RANDOM}")]
     findings = []
     for name in result.mistakes:
         what, fix, _ = MISTAKES[name]
@@ -44,7 +49,7 @@ def named(part: str, result: Match, show: Callable[[str], list[str]] = lambda _:
         findings.append(paragraph(*lines))
     for name in names(result.intended - result.closest):
         findings.append(f"{part}: {name} is intended, but it is not so that {MISTAKES[name].what}")
-    return [paragraph(f"{part}: {result.unsteady}")] if result.unsteady else findings
+    return findings
 
 
 def correct(part: str, result: Match) -> str:
@@ -54,18 +59,20 @@ def correct(part: str, result: Match) -> str:
 
 def measured(part: str, facts: list[str], p: object, stage: str | None = None) -> str:
     """The paragraph on a fault that has no name: the nearest fact first, then how it was found."""
-    where = [f'the first stage that fails is "{stage}": {STAGES[stage].symptom}'] if stage else []
-    first, *rest = facts + where
+    if stage:
+        zeroed = ", ".join(STAGES[stage]) or "no input"
+        facts = [*facts, f'the first stage that fails is "{stage}", with {zeroed} set to zero']
+    first, *rest = filter(None, facts)
     return paragraph(f"{part}: {first}", *rest, f"measured with {p}")
 
 
-def did_not_run(part: str, result: Match, expected: Behaviour) -> list[str]:
+def did_not_run(part: str, result: Match) -> list[str]:
     """A paragraph on the first time that the function raised, or returned the wrong thing."""
     for p, outcome in result.unexplained:
-        if outcome.kind == Kind.NO_ARRAY or outcome.problem == NOT_WRITTEN:
+        if outcome.kind == Kind.BROKEN:
             return [paragraph(f"{part}: {outcome.problem}")]
         if not outcome.arrays:
-            return [measured(part, [outcome.problem, *size_facts(result, expected, p)], p)]
+            return [measured(part, [outcome.problem, *size_facts(result, p)], p)]
     return []
 
 

@@ -160,4 +160,4 @@ def test_a_table_that_is_not_used_may_have_none_for_its_gradient():
         return relpos.backward(d_out, relpos.forward(query, key, value, a_k)[1])
 
     assert relpos.diagnose(choosing("missing-a-v"), gradients, intended=["missing-a-v"])
-    assert "d_a_v is None" in str(relpos.diagnose(choosing(), gradients))
+    assert relpos.diagnose(choosing(), gradients).mistakes == ["missing-a-v"]

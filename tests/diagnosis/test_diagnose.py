@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import relpos
-from relpos.diagnosis import choose_inputs
+from relpos.diagnosis import head
 from relpos.diagnosis.known_mistakes import BACKWARD, FORWARD, LAYER
 from tests.diagnosis.student import student
 
@@ -175,11 +175,11 @@ def test_a_forward_mistake_made_only_in_the_gradients():
 
 @pytest.mark.parametrize("module", [relpos, relpos.loops, relpos.vectorised])
 def test_a_forward_and_a_backward_pass_are_taken_as_they_are(module, monkeypatch):
-    monkeypatch.setattr(choose_inputs, "LONG", 40)  # for the sake of the loops
+    monkeypatch.setattr(head, "LONG", 40)  # for the sake of the loops
     assert relpos.diagnose(module.forward, module.backward)
     assert relpos.diagnose(right, lambda *a: module.backward(a[5], module.forward(*a[:5])[1]))
     wrong = relpos.diagnose(module.forward, lambda d_out, cache: module.backward(2 * d_out, cache))
-    assert "each of the five is 2.0 times too large" in str(wrong)
+    assert "each of the five is 2 times what it should be" in str(wrong)
 
 
 def unfinished(*arrays):

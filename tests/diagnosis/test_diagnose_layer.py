@@ -86,7 +86,7 @@ def test_mistakes_of_the_head_and_of_the_layer_are_named_together():
 def test_any_other_is_traced_to_a_feature(edits, features):
     report = relpos.diagnose_layer(slipped(layer, *edits), per_head=True)
     assert (report.ok, report.mistakes) == (False, [])
-    assert str(report).splitlines()[0].endswith(features)
+    assert str(report).splitlines()[0].split("; or")[0].endswith(features)
 
 
 def test_a_fault_in_one_head_is_measured_as_in_diagnose():

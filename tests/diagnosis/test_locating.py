@@ -19,7 +19,7 @@ def test_the_answers_are_right_before_they_slip():
 @pytest.mark.parametrize(
     ("edit", "stage", "facts"),
     [
-        ((loops, "out[i] +=", "out[i] ="), "mixing", ["last key", "+="]),
+        ((loops, "out[i] +=", "out[i] ="), "mixing", ["zero for key 0, 1, 2, 3, 4", "+="]),
         ((loops, "zeros((n, d))", "zeros((n, d), int).astype(object)"), None, ["real numbers"]),
         ((arrays, "return w @ value", "return w #"), "mixing", ["shape (6, 6), where (6, 4)"]),
         (
@@ -38,7 +38,7 @@ def test_the_answers_are_right_before_they_slip():
             ["keepdims"],
         ),
         ((arrays, "np.sqrt(d_k)", "d_k"), "content", ["scale of 1/4, where 1/2 is due"]),
-        ((arrays, "query @ key.T", "key @ query.T"), "content", ["transposed"]),
+        ((arrays, "query @ key.T", "key @ query.T"), "content", ["query[j] . key[i], where"]),
         ((arrays, "np.sqrt(d_k)", "np.sqrt(4)"), "content", ["right only at d = 4"]),
         ((arrays, "np.sqrt(d_k)", "np.sqrt(n)"), "content", ["right only when n = d"]),
         (
@@ -116,7 +116,7 @@ def test_vectors_that_are_kept_between_calls(size):
     for _ in range(2):
         report = relpos.diagnose(attention)
         assert not report
-        assert "earlier call: it ignores a new a_k or a_v" in report.findings[0]
+        assert "kept" in report.findings[0]
 
 
 def test_an_index_may_be_kept_but_only_with_its_k():
@@ -162,7 +162,7 @@ def test_dropout_is_not_blamed_on_the_maths():
         ("w.T @ d_out", "w @ d_out", "transposed"),
         ("d_w).sum(axis=1", "d_w).sum(axis=0", "rows of d_scores do not sum to 0"),
         ("e / e.sum", "e + e.sum", "d_value should be weights.T @ d_out"),
-        ("scale * d_scores.T", "d_scores.T", "d_key is 2.4495 times too large"),
+        ("scale * d_scores.T", "d_scores.T", "d_key is 2.4495 times what it should be"),
     ],
 )
 def test_what_is_measured_of_the_gradients(old, new, fact):

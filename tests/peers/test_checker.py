@@ -96,7 +96,7 @@ SLIPS = [
         torch_gradients,
         "out.backward(torch.tensor(d_out))",
         "(out * torch.tensor(d_out)).mean().backward()",
-        "five .*24.0 .*small.*d_out",
+        "five is 1/24 times.*d_out",
     ),
     (
         torch_gradients,
@@ -104,8 +104,13 @@ SLIPS = [
         '"ij,ijd->id", weights.detach(),',
         "d-weights-lack-a-v",
     ),
-    (torch_gradients, "q, table_k[index]", "q, torch.tensor(a_k)[index]", "d_a_k is None"),
-    (torch_layer, "scores.softmax(dim=-1)", "scores.softmax(dim=1)", r"^[^\n]*add up to 6"),
+    (
+        torch_gradients,
+        "q, table_k[index]",
+        "q, torch.tensor(a_k)[index]",
+        "d_a_k is all zeros or None",
+    ),
+    (torch_layer, "scores.softmax(dim=-1)", "scores.softmax(dim=1)", "same weight.*add up to 6"),
     (
         torch_layer,
         "value.view(batch, n_k, heads, d).transpose(1, 2)",
