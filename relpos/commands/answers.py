@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path, PurePath
 
 import psutil
@@ -36,19 +37,25 @@ def mark_copy(submission: Path, name: PurePath, worker: Worker) -> None:
 
 
 def take_verdicts(path: Path, worker: Worker) -> None:
-    """A job: run the file's cells until every exercise is correct, and send each verdict."""
+    """A job: run the file's cells, and send each verdict."""
     cells, marker = read_cells(path), _Marker.instance(path, worker)
     course.check = marker.check  # for the notebook to import
     marker.unsettled = {name for cell in cells for name in exercises_in(cell.source)}
-    for cell in cells:
-        if marker.unsettled:
-            marker.run_and_check(cell)
-    for name in sorted(marker.unsettled):
-        marker.check_by_name(name)
+    marker.run_all([cell for cell in cells if not cell.slow])
+    lacking = set(re.findall(r"name '(\w+)' is not defined", marker.findings))
+    if any(lacking.intersection(re.findall(r"\w+", cell.source)) for cell in cells if cell.slow):
+        marker.run_all(cells)
 
 
 class _Marker(Shell):
     unsettled: set[str]  # the exercises that are not correct yet
+    findings = ""
+
+    def run_all(self, cells: list[Cell]) -> None:
+        for cell in takewhile(lambda _: self.unsettled, cells):
+            self.run_and_check(cell)
+        for name in sorted(self.unsettled):
+            self.check_by_name(name)
 
     def check(self, function: Function) -> Feedback:
         """`course.check` as the notebook calls it, with a record of the verdict."""
@@ -79,6 +86,7 @@ class _Marker(Shell):
     def _record(self, name: str, feedback: Feedback) -> Feedback:
         if name in course.CHECKS:
             self.worker.send("result", (name, feedback))
+        self.findings += feedback.finding
         if feedback.ok:
             self.unsettled.discard(name)
         return feedback

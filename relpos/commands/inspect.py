@@ -64,11 +64,10 @@ def _of_model(model: CharacterModel, text: str | None) -> Pictures:
     rng, count = np.random.default_rng(0), SAMPLE // config.length
     if model.task.puzzle:
         tokens, _ = pose(model.task.puzzle, model.alphabet, count, config.length, rng)
-        origin = "examples of the puzzle"
     else:  # a saved model keeps no text, and in random characters the content averages out
         tokens = rng.integers(len(model.alphabet), size=(count, config.length))
-        origin = "random characters from the model's alphabet"
     figure = positions([effects(call) for call in model.trace(tokens)], config)
+    origin = "examples of the puzzle" if model.task.puzzle else "random characters"
     figure.supxlabel(f"Measured on {origin}", fontsize="small")
     return {"positions.png": figure, **pictures}
 

@@ -63,8 +63,7 @@ def _grid(
     notes = dict.fromkeys(layer.note for layer in layers)
     lines = [line for note in notes for line in textwrap.wrap(note, int(14 * width))]
     figure = plt.figure(figsize=(width, 3.2 * rows + 0.6 + 0.15 * len(lines)), layout="constrained")
-    families = " and ".join(dict.fromkeys(layer.family for layer in layers))
-    figure.suptitle(f"{title} ({families})", fontsize="x-large", wrap=True)
+    figure.suptitle(title, fontsize="x-large", wrap=True)
     figure.supxlabel("\n".join(lines), fontsize="small", parse_math=False)
     for number, (layer, name) in enumerate(tables, 1):
         ax = figure.add_subplot(rows, columns, number)

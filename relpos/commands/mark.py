@@ -44,8 +44,7 @@ def _write(rows: list[Row], out: Path) -> None:
         table.writeheader()
         table.writerows({column: _as_text(cell) for column, cell in row.items()} for row in rows)
     counts = Counter(row[name] for row in rows for name in exercises if name in row)
-    summary = ", ".join(f"{count} {mark}" for mark, count in counts.most_common())
-    print(f"{len(rows)} rows: {summary or 'no exercise was found'}.")
+    print(f"{len(rows)} rows", *(f"{count} {mark}" for mark, count in counts.items()), sep=", ")
 
 
 def _rows(submission: Path, timeout: float) -> list[Row]:

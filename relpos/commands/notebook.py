@@ -6,7 +6,6 @@ import json
 import os
 import re
 import sys
-import tempfile
 from pathlib import Path
 from typing import Any, NamedTuple
 from unittest.mock import MagicMock
@@ -26,6 +25,7 @@ SHELL_MAGICS = ["conda", "mamba", "micromamba", "bash", "sh", "script", "cmd"]
 class Cell(NamedTuple):
     name: str
     source: str
+    slow: bool = False
 
 
 def exercises_in(source: str) -> list[str]:
@@ -33,16 +33,17 @@ def exercises_in(source: str) -> list[str]:
 
 
 def read_cells(path: Path) -> list[Cell]:
-    """The code cells of a notebook or of a script, but no slow one unless it names an exercise."""
+    """The code cells of a notebook or of a script. One that names an exercise is never slow."""
     raw, cells = path.read_bytes(), []
     if path.suffix.lower() != ".ipynb":
         return _script_cells(path.name, read_text(path)) if raw.strip() else []
     try:
         notebook = json.loads(raw.decode(json.detect_encoding(raw), "replace"))
         for number, cell in enumerate(notebook["cells"], 1):
-            source, tags = "".join(cell["source"]), cell.get("metadata", {}).get("tags", [])
-            if cell["cell_type"] == "code" and ("slow" not in tags or exercises_in(source)):
-                cells.append(Cell(f"cell {number} of {path.name}", source))
+            if cell["cell_type"] == "code":
+                source, tags = "".join(cell["source"]), cell.get("metadata", {}).get("tags", [])
+                slow = "slow" in tags and not exercises_in(source)
+                cells.append(Cell(f"cell {number} of {path.name}", source, slow))
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise ValueError(f"{path.name} is not a Jupyter notebook: {error}") from None
     return cells
@@ -65,14 +66,13 @@ class Shell(InteractiveShell):
 
     def __init__(self, path: Path, worker: Worker) -> None:
         config = Config(HistoryManager={"enabled": False})
-        super().__init__(ipython_dir=tempfile.mkdtemp(), config=config)
+        super().__init__(ipython_dir=os.environ["TMPDIR"], config=config)
         self.worker, self.cell = worker, ""
         self.compile.get_code_name = lambda *_: self.cell  # for tracebacks
         self.register_magic_function(self.ignore, "line", "matplotlib")
         for magic in SHELL_MAGICS:
             self.register_magic_function(self.system, "line_cell", magic)
         os.environ |= {"PIP_DRY_RUN": "1", "HF_HUB_OFFLINE": "1"}  # no installs, no downloads
-        sys.modules["google.colab"] = MagicMock()  # so that `drive.mount` fails no cell
         if path.suffix.lower() == ".py":
             self.user_ns["__file__"] = str(path)
         sys.path[:0] = ["", str(path.parent)]  # only now, as a code.py there would stop IPython
@@ -81,6 +81,8 @@ class Shell(InteractiveShell):
     def run(self, cell: Cell) -> BaseException | None:
         """Run a cell, and return its error if it fails."""
         self.cell = cell.name
+        if re.search(r"(?m)^from google\.colab ", cell.source):  # not under an `if` or a `try`
+            sys.modules["google.colab"] = MagicMock()  # so that `drive.mount` fails no cell
         try:
             with self.worker.step(cell.name):
                 self.run_cell(cell.source, store_history=True).raise_error()
@@ -101,7 +103,7 @@ class Shell(InteractiveShell):
 
 def run_notebook(path: Path, worker: Worker) -> dict[str, Any]:
     """Return the variables that a notebook leaves."""
-    cells = read_cells(path)
+    cells = [cell for cell in read_cells(path) if not cell.slow]
     Shell.clear_instance()  # that of another notebook
     shell = Shell.instance(path, worker)
     for cell in cells:

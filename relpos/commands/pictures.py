@@ -55,12 +55,11 @@ def _table_and_effect(axes: Array, layer: Layer, name: str, top: float, causal: 
     measure, title, unit = EFFECTS[name]
     left = layer[name].shape[-2] // 2
     right = 0 if causal else left
-    used = slice(left + right + 1)
     table = np.hstack(list(layer[name])) if layer[name].ndim == 3 else layer[name]
-    plot.table(table[used], max_distance=(left, right), ax=axes[0], vmax=top)
+    plot.table(table[: left + right + 1], max_distance=(left, right), ax=axes[0], vmax=top)
     axes[0].set_xlabel("dimension, head after head" if layer[name].ndim == 3 else "dimension")
     axes[0].set_title(TABLE_NAMES[name], y=1, color=TABLE_COLOURS[name])
-    row_lines(axes[1], layer[measure][:, used], left, right).set_ylabel(unit)
+    row_lines(axes[1], layer[measure][:, : left + right + 1], left, right).set_ylabel(unit)
     axes[1].set_title(title, y=1, color=TABLE_COLOURS[name])
 
 
@@ -69,8 +68,7 @@ def _by_offset(row: Array, layer: Layer, causal: bool) -> None:
         left = layer["score_by_offset"].shape[1] // 2
         right = 0 if causal else left
         row_lines(row[0], layer["score_by_offset"][:, : left + right + 1], left, right, False)
-        row[0].set_title("what positions do to a score")
-        row[0].set_ylabel("change from offset 0\n(mean query and key)")
+        row[0].set(title="what positions do to a score", ylabel="change from offset 0")
     plot.by_offset(layer["mean_weights"], ax=row[-1]).legend().remove()
     row[-1].set(title="attention", ylabel="mean weight", ylim=(0, None))
 

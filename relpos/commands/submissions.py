@@ -36,10 +36,10 @@ def copy(submission: Path, folder: Path, needed: PurePath) -> None:
     """Copy or unpack it. A file that cannot be read is left out, unless it is the `needed` one."""
     for name, file in files_of(submission).items():
         try:
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
             if file.is_dir():
-                (folder / name).mkdir(exist_ok=True)
+                (folder / name).mkdir(parents=True, exist_ok=True)
             elif file.is_file():
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 (folder / name).write_bytes(file.read_bytes())
         except Exception as error:  # a damaged zip raises errors of many kinds
             if name == needed:

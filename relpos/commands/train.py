@@ -96,13 +96,14 @@ def _report(model: CharacterModel, metrics: dict[str, Any]) -> None:
 
     filling = model.config.task == "fill"
     tokens, answers = (part[:3] for part in model.exam())
-    asked, guesses = answers != NO_ANSWER, answers.copy()
+    asked = answers != NO_ANSWER
+    true = np.where(asked, answers, tokens) if filling else answers
+    guesses = true.copy()
     guesses[asked] = model(tokens, asked)[0].argmax(axis=1)
-    for given, *rows in zip(tokens, guesses, answers, strict=True):
+    for given, guess, truth in zip(tokens, guesses, true, strict=True):
         print(f"\n  given   {model.decode(given)}")
-        for label, row in zip(["filled" if filling else "model", "true"], rows, strict=True):
-            shown = np.where(row == NO_ANSWER, given, row) if filling else row
-            print(f"  {label:<6}  {model.decode(shown, blank=' ')}")
+        print(f"  {'filled' if filling else 'model '}  {model.decode(guess, blank=' ')}")
+        print(f"  true    {model.decode(truth, blank=' ')}")
     print()
 
 

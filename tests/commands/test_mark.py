@@ -91,6 +91,8 @@ def test_each_mark_comes_with_the_finding_of_check(row):
 HABITS = {
     "helper defined again": [CLIP + WITH_HELPER, "def clip(x, k):\n    return 0"],
     "helper below": [WITH_HELPER, CLIP],
+    "helper in a slow cell": ["# slow\n" + CLIP, WITH_HELPER],
+    "not in colab": ["import sys\nassert 'google.colab' not in sys.modules\n" + ROW_OF],
     "answer in a slow cell": [CLIP, "# slow\n" + WITH_HELPER],
     "helper by writefile": ["%%writefile mine.py\n" + CLIP, "from mine import *", WITH_HELPER],
     "second name": ["T = [[0]]\nfor r in T:\n    r[0] = 1", ROW_OF.replace("+ k", "+ k * T[0][0]")],
@@ -118,6 +120,11 @@ def test_what_is_skipped(row, tmp_path):
     found = row(*cells, "%conda --version\nfiles = !ls\n" + ROW_OF, touch)
     notes = [f"skipped a shell command or an install in cell {n} of ada.ipynb" for n in (3, 4, 5)]
     assert found == {"row_of": "correct", "notes": "; ".join(notes)}
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_misspelt_name_runs_no_slow_cell(row, tmp_path):
+    assert row(f"# slow\nopen({str(tmp_path / 'ran')!r}, 'w')", WITH_HELPER)["row_of"] == "wrong"
     assert not (tmp_path / "ran").exists()
 
 
