@@ -5,22 +5,20 @@ import unicodedata
 from functools import cache
 from pathlib import Path
 
-MAX_BYTES = 20_000_000
 
-
-def read_text(path: str | Path, encoding: str | None = None) -> str:
+def read_text(path: str | Path, encoding: str | None = None, megabytes: int = 20) -> str:
     """Return a file's text with composed accents, Unix line ends and no byte order mark."""
     import chardet  # only when needed: Python in a browser comes without it
 
     try:
         with open(path, "rb") as file:
-            raw = file.read(MAX_BYTES + 1)
+            raw = file.read(megabytes * 10**6 + 1)
     except OSError as error:
         raise OSError(f"cannot read {path}: {error.strerror}") from None
-    if len(raw) > MAX_BYTES:
-        raise ValueError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB; use a part of it")
+    if len(raw) > megabytes * 10**6:
+        raise ValueError(f"{path} is over the limit of {megabytes} MB; use a part of it")
     if encoding is None:
-        encoding = chardet.detect(raw, max_bytes=MAX_BYTES, no_match_encoding=None)["encoding"]
+        encoding = chardet.detect(raw, max_bytes=len(raw) + 1, no_match_encoding=None)["encoding"]
     if encoding is None:
         raise ValueError(f"{path} looks binary; if it is text, name its encoding with --encoding")
     try:

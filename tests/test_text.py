@@ -6,7 +6,6 @@ import unicodedata
 
 import pytest
 
-from relpos import text
 from relpos.text import read_text, standard_library_english
 
 FRENCH = "L’été dernier, ma sœur a lu “Noël à Orléans”.\nÇa coûte 5 €.\n" * 5
@@ -104,12 +103,11 @@ def test_the_models_import_without_what_reads_text():
         (bytes(100), "binary"),
         (FRENCH.encode() + b"\xc3", "unexpected end"),
         (FRENCH.encode("utf-16")[:-1], "truncated"),
-        (b"a" * 5001, "over the limit"),
+        (b"a" * 20_000_001, "over the limit"),
     ],
     ids=range(8),
 )
-def test_refusals(read, monkeypatch, raw, message):
-    monkeypatch.setattr(text, "MAX_BYTES", 5000)
+def test_refusals(read, raw, message):
     with pytest.raises(ValueError, match=message):
         read(raw)
 

@@ -1,6 +1,5 @@
 """`relpos figures`."""
 
-from collections.abc import Collection
 from pathlib import Path
 
 from tqdm import tqdm
@@ -22,13 +21,16 @@ def run(
     chosen = {name: FIGURES[name] for name in names or FIGURES}
     if list_only:
         for name, entry in chosen.items():
-            cost = _cost(*_jobs([entry])[0]) if entry.study else "nothing to recompute"
+            cost = _cost(*_jobs([entry], [])[0]) if entry.study else "nothing to recompute"
             print(f"{name:<18}{entry.question}\n{'':<18}{cost}")
         return
 
-    if setting and not (recompute and len(_jobs(chosen.values())) == 1):
+    jobs, results = _jobs(list(chosen.values()), setting), out / "results"
+    if setting and not (recompute and len(jobs) == 1):
         raise ValueError("--setting needs --recompute, and the name of one figure with a study")
-    jobs, results = _jobs(chosen.values(), setting), out / "results"
+    if unknown := [name for name in setting if name not in jobs[0][0].settings]:
+        choices = ", ".join(map(repr, jobs[0][0].settings))
+        raise ValueError(f"there is no setting {unknown[0]!r}; choose from {choices}")
     files = {name: f"{name}.{entry.suffix or suffix}" for name, entry in chosen.items()}
     paths = [out / file for file in files.values()]
     check_output(*paths)
@@ -46,15 +48,12 @@ def run(
             save_figure(entry.figure(results), drafts[files[name]], DPI)
 
 
-def _jobs(entries: Collection[Entry], settings: Collection[str] = ()) -> list[Job]:
+def _jobs(entries: list[Entry], settings: list[str]) -> list[Job]:
     """Each study behind these figures, with the `settings` given, or else those that they show."""
     jobs = {}
     for study in (entry.study for entry in entries if entry.study):
         shown = {entry.setting for entry in entries if entry.study is study}
         is_whole = "" in shown or shown == set(study.settings)
-        if unknown := [name for name in settings if name not in study.settings]:
-            choices = ", ".join(map(repr, study.settings))
-            raise ValueError(f"{study.name} has no setting {unknown[0]!r}; choose from {choices}")
         jobs[study.name] = study, sorted(set(settings or ([] if is_whole else shown)))
     return list(jobs.values())
 

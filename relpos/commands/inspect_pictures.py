@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from .. import plot
 from ..arguments import Array
 from ..data.record import Tables
-from ..plot.style import TABLE_COLOURS, TABLE_NAMES
-from ..plot.tables import cosines, row_lines, similarity
+from ..plot.style import TABLE_COLOURS, TABLE_NAMES, offset_ticks
+from ..plot.tables import row_lines
 
 FURTHEST_COMPARED = 512  # the similarities of n rows take n * n numbers
 MOST_PANELS = 128
@@ -42,7 +42,8 @@ def _similarity(ax: Axes, layer: Tables, name: str, table: Array) -> None:
     zero = layer.max_distance[0]
     near = table[zero - left : zero + right + 1]
     clipped = layer.beyond == "clip" and len(near) == len(table)
-    similarity(cosines(near.astype(float)), left, right, ax, clipped, colorbar=False, most=3)
+    plot.table_similarity(near, max_distance=(left, right), ax=ax, clipped=clipped, colorbar=False)
+    offset_ticks(ax.xaxis, left, right, clipped, shift=left, most=3)
 
 
 def _norms(ax: Axes, layer: Tables, name: str, table: Array) -> None:

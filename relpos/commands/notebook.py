@@ -34,12 +34,11 @@ def exercises_in(source: str) -> list[str]:
 
 def read_cells(path: Path) -> list[Cell]:
     """The code cells of a notebook or of a script. One that names an exercise is never slow."""
-    raw, cells = path.read_bytes(), []
     if path.suffix.lower() != ".ipynb":
-        return _script_cells(path.name, read_text(path)) if raw.strip() else []
+        return _script_cells(path.name, read_text(path)) if path.read_bytes().strip() else []
+    text, cells = read_text(path, megabytes=200), []
     try:
-        notebook = json.loads(raw.decode(json.detect_encoding(raw), "replace"))
-        for number, cell in enumerate(notebook["cells"], 1):
+        for number, cell in enumerate(json.loads(text)["cells"], 1):
             if cell["cell_type"] == "code":
                 source, tags = "".join(cell["source"]), cell.get("metadata", {}).get("tags", [])
                 slow = "slow" in tags and not exercises_in(source)

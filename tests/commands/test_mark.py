@@ -123,6 +123,13 @@ def test_what_is_skipped(row, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_notebook_that_an_editor_saved(marks, tmp_path, encoding):
+    answer = "# L’été dernier, Zoé a écrit ça.\n" + ROW_OF.replace("j", "clé")
+    write_notebook(tmp_path / "ada.ipynb", answer, encoding=encoding)
+    assert marks("ada.ipynb")["ada.ipynb"] == {"row_of": "correct"}
+
+
 def test_a_misspelt_name_runs_no_slow_cell(row, tmp_path):
     assert row(f"# slow\nopen({str(tmp_path / 'ran')!r}, 'w')", WITH_HELPER)["row_of"] == "wrong"
     assert not (tmp_path / "ran").exists()
