@@ -51,7 +51,8 @@ def where(yours: Array, expected: Array) -> str:
         size = f"too {'large' if errors[0] > 0 else 'small'} by {abs(errors[0]):.4g}"
     elif _is_constant(factors := np.asarray(yours / expected)[wrong]) and errors.size > 1:
         size = f"{factors[0]:.4g} times the expected"
-        wrong |= close(expected, 0)  # which that factor fits too
+        if np.all(wrong | close(expected, 0)):  # any factor fits a zero
+            return f"Every entry is {size}."
     if wrong.all():
         return f"{'Every entry' if wrong.ndim else 'Yours'} is {size}."
     names = {1: ["entries"], 2: ["rows", "columns"]}.get(wrong.ndim, [])

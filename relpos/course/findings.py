@@ -60,10 +60,10 @@ def right_steps(function: Function, tries: Tries) -> str:
         step = after_found[-1]
         suspect, doubt = (
             _nearest(run, due.steps[step], right),
-            f"No variable holds the step {step}.",
+            f"The step {step} is wrong, or is in no variable.",
         )
         if suspect:
-            doubt += f" If `{suspect}` is meant to, it is wrong."
+            doubt += f" Is `{suspect}` meant to hold it?"
     praise = f"These steps are right: {', '.join(found)}." if found else ""
     return lines(praise, doubt, suspect_lines(function, right, suspect))
 
