@@ -1,8 +1,9 @@
 from numpy.testing import assert_allclose
 
 from relpos.commands import pictures, train
+from relpos.nn.characters import CharacterModel
 from relpos.nn.config import Config
-from tests.studies.planted import assert_heads_by_offset, image, line, ticks
+from tests.studies.planted import assert_heads_by_offset, image, line, panel, ticks
 
 
 def test_each_layers_tables_stand_beside_what_they_do(rng):
@@ -40,3 +41,11 @@ def test_the_training_figure():
     assert_allclose(line(losses, "each step"), [[1, 2, 3], [3, 1, 2]])
     assert {n: scores.patches[at].get_height() for n, at in ticks(scores.xaxis).items()} == accuracy
     assert scores.lines[0].get_ydata()[0] == 0.1
+
+
+def test_each_head_has_its_own_map(rng):
+    model = CharacterModel("abc$", Config(layers=2, heads=3, width=6), rng)
+    figure = pictures.on_text(model, "ab$c")["attention.png"]
+    for layer, cache in enumerate(model.attention("ab$c")):
+        for head, weights in enumerate(cache.weights[0]):
+            assert_allclose(image(panel(figure, f"layer {layer}, head {head}")), weights)
