@@ -92,14 +92,9 @@ def integer(name: str, given: Any, least: float = -math.inf) -> int:
 def booleans(given: ArrayLike) -> Array:
     mask = numbers("mask", given)
     if mask.size and mask.dtype.kind in "fc":
-        if not mask.any():  # all zeros: as a bias it hides nothing, and as booleans everything
-            advice = "if 0 means hidden, pass mask.astype(bool); pass an additive mask as bias"
-        elif np.isin(mask, (0, 1)).all():
-            advice = "it holds only 0 and 1, so pass mask.astype(bool)"
-        else:
-            advice = "pass an additive mask as bias"
         raise TypeError(
-            f"mask must be boolean (true means may attend), got dtype {mask.dtype}; {advice}"
+            f"mask must be boolean (true means may attend), got dtype {mask.dtype}; if it holds 1 "
+            "for seen and 0 for hidden, pass mask.astype(bool); pass an additive mask as bias"
         )
     if mask.size and mask.dtype != bool and (mask.min() < 0 or mask.max() > 1):
         raise ValueError(f"mask must hold only 0 and 1, got {mask.min()} to {mask.max()}")
@@ -136,10 +131,9 @@ def window(
     """Return how far a table reaches, ``(left, right)``, and check that against its rows."""
     if max_distance is None and rows is not None:
         if rows % 2 == 0:
-            other = " or relations" if name in ("a_k", "a_v") else ""
             raise ValueError(
-                f"{name} has {rows} rows, an even number, where 2k + 1 are expected; "
-                f"say what they mean with max_distance=(left, right){other}"
+                f"{name} has {rows} rows, an even number, where 2k + 1 rows are expected; say how "
+                "far they reach with max_distance=(left, right), or --max-distance LEFT RIGHT"
             )
         return rows // 2, rows // 2
     given = scalar("max_distance", max_distance)

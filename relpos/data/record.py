@@ -1,6 +1,6 @@
 """The record in which every family's tables are returned."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,7 +12,7 @@ class Tables:
     """One layer's tables. Row 0 is the offset j - i = -left; an absent table is None."""
 
     name: str
-    family: str  # "relpos", "custom", or the name of one of `families.FAMILIES`
+    family: str  # "relpos", "custom", or a family of public models, such as "T5"
     max_distance: tuple[int, int]
     beyond: str  # pairs further apart are treated so: "clip", "zero", "masked" or "error"
     a_k: Array | None = field(default=None, repr=False)  # (rows, d) or (heads, rows, d)
@@ -27,7 +27,3 @@ class Tables:
         return {
             n: np.hstack(list(t)) if t.ndim == 3 else t for n, t in tables.items() if t is not None
         }
-
-
-def noted(tables: Tables, *notes: str) -> Tables:
-    return replace(tables, note="; ".join(filter(None, [tables.note, *notes])))

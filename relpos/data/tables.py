@@ -1,6 +1,7 @@
 """`read_tables`: find a checkpoint's position tables, and put them in our convention."""
 
 import re
+from fnmatch import fnmatchcase
 from os import PathLike
 from pathlib import Path
 
@@ -11,11 +12,11 @@ from ..nn.characters import CharacterModel
 from ..nn.saving import load
 from ..nn.schemes.shaw import Shaw
 from ..nn.schemes.t5 import T5, bias_by_offset
-from .custom import custom_tables, leads, matches
-from .families import FAMILIES, family_tables, recognise
+from .custom import custom_tables, leads
+from .families import family_tables, recognise
 from .record import Tables
-from .sources import Checkpoint, Wanted, locate
-from .tensors import Shapes, Tensors, file_kind, read_tensors
+from .sources import locate
+from .tensors import file_kind, read_tensors
 
 
 def read_tables(
@@ -28,20 +29,10 @@ def read_tables(
 ) -> list[Tables]:
     """Read the relative position tables of a checkpoint, a `Tables` for each layer, in order.
 
-    Each one's ``note`` says what was converted.
-
-    Parameters
-    ----------
-    source
-        A model from `relpos.nn.train`, live or saved; a ``.safetensors``, ``.onnx`` or ``.npz``
-        file; a model folder; or a Hugging Face name: ``owner/name`` or ``owner/name/path/to/file``.
-    max_distance
-        ``(left, right)``, for a checkpoint whose config does not give it.
-    a_k, a_v
-        Glob patterns, such as ``"*.rel_k"``, for tables whose names relpos does not know.
-        Tables that it does know are still converted, unless `beyond` is given.
-    beyond
-        ``"clip"`` or ``"zero"``: what pairs past the reach of those tables get.
+    `source` is a model from `relpos.nn.train`, a file or folder of weights, or a Hugging Face name.
+    `max_distance` is for a checkpoint whose config does not give it. `a_k` and `a_v` are glob
+    patterns for tables under names of your own, whose far pairs get what `beyond` says: "clip" or
+    "zero". See docs/checkpoints.md.
     """
     given = None if max_distance is None else window(max_distance)
     patterns = {side: text for side, text in [("a_k", a_k), ("a_v", a_v)] if text is not None}
@@ -60,10 +51,8 @@ def read_tables(
             "source must be a path, a Hugging Face name or a model from relpos.nn, "
             f"got {type(source).__name__}; save any other model as safetensors"
         )
-    elif patterns:
-        layers = _read_named(source, patterns, given, beyond)
     else:
-        layers = _read_recognised(source, given)
+        layers = _read_saved(source, patterns, given, beyond)
     _check_agrees(layers, given, beyond)
     return layers
 
@@ -108,43 +97,37 @@ def _read_own(model: CharacterModel, name: str) -> list[Tables]:
     return layers
 
 
-def _read_recognised(source: str | Path, given: tuple[int, int] | None) -> list[Tables]:
-    checkpoint = locate(source, recognise)
-    if checkpoint.files and file_kind(checkpoint.files[0]) == "relpos":
+def _read_saved(
+    source: str | Path, patterns: dict[str, str], given: tuple[int, int] | None, beyond: str | None
+) -> list[Tables]:
+    def wanted(name: str) -> object:
+        return any(_matches(name, p) for p in patterns.values()) if patterns else recognise(name)
+
+    checkpoint = locate(source, wanted)
+    if not patterns and checkpoint.files and file_kind(checkpoint.files[0]) == "relpos":
         return _read_own(load(checkpoint.files[0]), str(source))
-    tensors, shapes = _read(checkpoint, recognise)
+    stored, every_name = read_tensors(checkpoint, wanted)
+    tensors = {name: _as_table(name, stored[name]) for name in sorted(stored, key=_layer_order)}
+
+    names = {side: [n for n in tensors if _matches(n, p)] for side, p in patterns.items()}
+    for side, pattern in patterns.items():
+        if not names[side]:
+            raise ValueError(f"{side}={pattern!r} matches no tensor. {leads(every_name)}")
     if not tensors:
-        families = ", ".join(family.name for family in FAMILIES)
-        raise ValueError(f"{source} has no relative position tables of {families}. {leads(shapes)}")
+        raise ValueError(f"{source} has no tables that relpos knows. {leads(every_name)}")
+    if any(beyond or not _is_known(name, side) for side in names for name in names[side]):
+        return custom_tables(tensors, names, given, beyond or "clip")
     return family_tables(tensors, checkpoint.config(), given)
 
 
-def _read_named(
-    source: str | Path, patterns: dict[str, str], given: tuple[int, int] | None, beyond: str | None
-) -> list[Tables]:
-    def wanted(name: str) -> bool:
-        return any(matches(name, pattern) for pattern in patterns.values())
-
-    def is_known(name: str, side: str) -> bool:
-        match = recognise(name)
-        return match is not None and match[2] in (side, "bias")
-
-    checkpoint = locate(source, wanted)
-    tensors, shapes = _read(checkpoint, wanted)
-    names = {side: [n for n in tensors if matches(n, text)] for side, text in patterns.items()}
-    for side, pattern in patterns.items():
-        if not names[side]:
-            raise ValueError(f"{side}={pattern!r} matches no tensor of {source}. {leads(shapes)}")
-    if beyond is None and all(is_known(name, side) for side in names for name in names[side]):
-        return family_tables(tensors, checkpoint.config(), given)
-    return custom_tables(tensors, names, given, beyond)
+def _matches(name: str, pattern: str) -> bool:
+    """A name matches itself, even if it has brackets, which mean something else in a glob."""
+    return name == pattern or fnmatchcase(name, pattern)
 
 
-def _read(checkpoint: Checkpoint, wanted: Wanted) -> tuple[Tensors, Shapes]:
-    tensors, shapes = read_tensors(checkpoint, wanted)
-    if absent := [name for name in checkpoint.indexed if wanted(name) and name not in tensors]:
-        raise ValueError(f"{absent[0]} is not in the shard that the index names for it")
-    return {n: _as_table(n, tensors[n]) for n in sorted(tensors, key=_layer_order)}, shapes
+def _is_known(name: str, side: str) -> bool:
+    match = recognise(name)
+    return match is not None and match[1] in (side, "bias")
 
 
 def _as_table(name: str, tensor: Array) -> Array:

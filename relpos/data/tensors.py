@@ -2,6 +2,8 @@
 
 import re
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -11,8 +13,7 @@ from ..arguments import Array
 from ..extras import require
 from .sources import NO_PICKLES, Checkpoint, Fetch, Wanted
 
-Tensors = dict[str, Array]
-Shapes = dict[str, tuple[int, ...] | None]  # None for a tensor that was not opened
+Contents = tuple[dict[str, Array], list[str]]  # the wanted tensors, and the names of all
 FLOATS = {"float16", "bfloat16", "float32", "float64", "F16", "BF16", "F32", "F64"}
 QUANTISED = re.compile(r"_(quantized|Q\d)$")  # what onnxruntime's tools add to a tensor's name
 
@@ -31,8 +32,10 @@ def file_kind(path: Path) -> str:
         return "safetensors"
     kind = path.suffix.lower()[1:]
     pickled = start[:2] in (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
-    zipped = start.startswith(b"PK") or (kind == "npz" and not pickled)
-    members = _zip_members(path) if zipped else []
+    members = []
+    if start.startswith(b"PK") or (kind == "npz" and not pickled):
+        with _reading(path), zipfile.ZipFile(path) as archive:
+            members = archive.namelist()
     if pickled or any(name.endswith(".pkl") for name in members):
         raise ValueError(f"{path} is a pickle checkpoint; {NO_PICKLES}")
     if kind not in ("safetensors", "onnx", "npz"):
@@ -40,24 +43,21 @@ def file_kind(path: Path) -> str:
     return "relpos" if "header.npy" in members else kind
 
 
-def read_tensors(checkpoint: Checkpoint, wanted: Wanted) -> tuple[Tensors, Shapes]:
-    """Return the wanted tensors, and the shapes of all. Half precision becomes float32."""
-    tensors: Tensors = {}
-    shapes: Shapes = dict.fromkeys(checkpoint.indexed)
+def read_tensors(checkpoint: Checkpoint, wanted: Wanted) -> Contents:
+    """Half precision becomes float32."""
+    tensors, names = {}, list(checkpoint.indexed)
     for path in checkpoint.files:
-        kind = file_kind(path)
-        if kind == "safetensors":
-            found, seen = _read_safetensors(path, wanted)
-        elif kind == "onnx":
+        if (kind := file_kind(path)) == "onnx":
             found, seen = _read_onnx(path, wanted, checkpoint.beside)
         else:
-            found, seen = _read_npz(path, wanted)
-        tensors |= found
-        shapes |= seen
-    for name, tensor in tensors.items():
-        _check_type(name, tensor.dtype.name)
-        tensors[name] = tensor.astype(np.float64 if tensor.itemsize == 8 else np.float32)
-    return tensors, shapes
+            found, seen = (_read_safetensors if kind == "safetensors" else _read_npz)(path, wanted)
+        for name, tensor in found.items():
+            _check_type(name, tensor.dtype.name)
+            tensors[name] = tensor.astype(np.float64 if tensor.itemsize == 8 else np.float32)
+        names += seen
+    if absent := [name for name in filter(wanted, names) if name not in tensors]:
+        raise ValueError(f"{absent[0]} is not in the shard that the index names for it")
+    return tensors, names
 
 
 def _check_type(name: str, dtype: str) -> None:
@@ -69,51 +69,38 @@ def _check_type(name: str, dtype: str) -> None:
         )
 
 
-def _zip_members(path: Path) -> list[str]:
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    """One wrong bit in a file can make its library raise almost anything."""
     try:
-        with zipfile.ZipFile(path) as archive:
-            return archive.namelist()
-    except Exception as error:  # one wrong bit can make zipfile raise almost anything
-        raise ValueError(f"{path} is damaged or cut short: {error}") from None
+        yield
+    except Exception as error:
+        raise ValueError(f"{path} is damaged, cut short, or not plain arrays: {error}") from None
 
 
-def _read_safetensors(path: Path, wanted: Wanted) -> tuple[Tensors, Shapes]:
+def _read_safetensors(path: Path, wanted: Wanted) -> Contents:
     safetensors = require("safetensors", "checkpoints")
     require("ml_dtypes", "checkpoints")  # importing it teaches NumPy bfloat16
-    try:
-        with safetensors.safe_open(path, framework="numpy") as file:
-            unread = {name: file.get_slice(name) for name in list(file.keys())}
-            for name in filter(wanted, unread):
-                _check_type(name, unread[name].get_dtype())
-            tensors = {name: file.get_tensor(name) for name in filter(wanted, unread)}
-            return tensors, {name: tuple(tensor.get_shape()) for name, tensor in unread.items()}
-    except safetensors.SafetensorError as error:
-        raise ValueError(f"{path} is cut short, or its header is wrong: {error}") from None
+    with _reading(path):
+        file = safetensors.safe_open(path, framework="numpy")
+    with file:
+        names = file.keys()
+        for name in filter(wanted, names):
+            _check_type(name, file.get_slice(name).get_dtype())
+        return {name: file.get_tensor(name) for name in filter(wanted, names)}, names
 
 
-def _read_npz(path: Path, wanted: Wanted) -> tuple[Tensors, Shapes]:
-    """The shapes only help to find tables, so other arrays are read only if none is wanted."""
-    try:
-        with np.load(path, allow_pickle=False) as archive:
-            tensors = {name: np.asarray(archive[name]) for name in filter(wanted, archive)}
-            return tensors, {name: None if tensors else np.shape(archive[name]) for name in archive}
-    except Exception as error:
-        if "allow_pickle" in str(error):
-            raise ValueError(f"{path} holds pickled objects; save each table as an array") from None
-        raise ValueError(f"{path} is damaged: {error!r}") from None
+def _read_npz(path: Path, wanted: Wanted) -> Contents:
+    with _reading(path), np.load(path, allow_pickle=False) as file:
+        return {name: np.asarray(file[name]) for name in filter(wanted, file)}, file.files
 
 
-def _read_onnx(path: Path, wanted: Wanted, beside: Fetch) -> tuple[Tensors, Shapes]:
+def _read_onnx(path: Path, wanted: Wanted, beside: Fetch) -> Contents:
     onnx = require("onnx", "checkpoints")
-    decode_error = require("google.protobuf.message", "checkpoints").DecodeError
-    damaged = f"{path} is cut short, or is not a whole ONNX model"
-    try:
+    with _reading(path):
         stored = onnx.load(path, format="protobuf", load_external_data=False).graph.initializer
-    except decode_error as error:
-        raise ValueError(f"{damaged}: {error}") from None
-    if not all(isinstance(tensor.name, str) for tensor in stored):
-        raise ValueError(f"{damaged}: a tensor's name is not text")
-
+        if not all(isinstance(tensor.name, str) for tensor in stored):
+            raise ValueError("a tensor's name is not text")
     tensors = {}
     for tensor in stored:
         if (plain := QUANTISED.sub("", tensor.name)) != tensor.name and wanted(plain):
@@ -122,11 +109,9 @@ def _read_onnx(path: Path, wanted: Wanted, beside: Fetch) -> tuple[Tensors, Shap
             if tensor.data_location == tensor.EXTERNAL:
                 tensor.raw_data = _external_bytes(path, tensor, beside)
                 tensor.data_location = tensor.DEFAULT
-            try:
+            with _reading(path):
                 tensors[tensor.name] = onnx.numpy_helper.to_array(tensor)
-            except (ValueError, TypeError, KeyError) as error:
-                raise ValueError(f"{damaged}: {error}") from None
-    return tensors, {tensor.name: tuple(tensor.dims) for tensor in stored}
+    return tensors, [tensor.name for tensor in stored]
 
 
 def _external_bytes(path: Path, tensor: Any, beside: Fetch) -> bytes:

@@ -45,24 +45,25 @@ def test_named_tables_are_paired_by_layer(mine):
 
 
 def test_a_refusal_offers_patterns_that_work(mine):
-    with pytest.raises(ValueError, match=r"2 of shape \(7, 2\).*--a-k") as refused:
+    with pytest.raises(ValueError, match=r"These may be tables.*--a-k") as refused:
         read_tables(mine)
     a_k, a_v = re.findall("'(.*?)'", str(refused.value))
     assert len(read_tables(mine, a_k=a_k, a_v=a_v)) == 2
 
 
-def test_without_a_telling_name_an_odd_number_of_rows_is_the_lead(tmp_path):
-    path = save(
-        tmp_path / "m.npz", {"E": TABLE, "relu.w": TABLE[:6], "words": MINE["words.weight"]}
-    )
-    with pytest.raises(ValueError, match=r"tables: 'E' \(1 of shape \(7, 2\)\)\. Name"):
+@pytest.mark.parametrize(
+    ("name", "lead"), [("Er", "may be tables: '[*].Er'. Name"), ("T", "among: '[*].T', 'relu.w'")]
+)
+def test_the_leads_are_the_telling_names_or_else_all(tmp_path, name, lead):
+    path = save(tmp_path / "m.npz", dict.fromkeys([f"0.{name}", f"1.{name}", "relu.w"], TABLE))
+    with pytest.raises(ValueError, match=lead):
         read_tables(path)
 
 
 def test_a_sharded_model_gives_leads_from_its_index_alone(tmp_path):
     index = {"weight_map": dict.fromkeys(MINE, "absent.safetensors")}
     (tmp_path / "model.safetensors.index.json").write_text(json.dumps(index))
-    with pytest.raises(ValueError, match=r"'blocks\.\*\.rel_k\.weight' \(2\)"):
+    with pytest.raises(ValueError, match=r"'blocks\.\*\.rel_k\.weight', "):
         read_tables(tmp_path)
 
 

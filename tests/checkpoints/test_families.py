@@ -16,7 +16,7 @@ BERT = "encoder.layer.0.attention.self.distance_embedding.weight"
 T5 = "{}.block.0.layer.{}.relative_attention_bias.weight"
 ENCODER, DECODER = (T5.format(side, "0.SelfAttention") for side in ("encoder", "decoder"))
 STACK, LOCAL = ENCODER.removeprefix("encoder."), T5.format("encoder", "0.LocalSelfAttention")
-REACH = "relative_attention_max_distance"
+REACH, KIND = "relative_attention_max_distance", "position_embedding_type"
 
 
 @pytest.fixture
@@ -70,6 +70,7 @@ def test_t5_is_spelt_out_by_offset_and_its_unused_table_ignored(tmp_path):
         (DECODER, {}),
         (ENCODER, {"model_type": "novel"}),
         ("encoder.relative_attention_bias.weight", {"model_type": "novel"}),
+        ("encoder.relative_attention_bias.weight", {}),
     ],
 )
 def test_a_reach_that_no_config_gives_is_asked_for(read, name, config):
@@ -80,7 +81,7 @@ def test_a_reach_that_no_config_gives_is_asked_for(read, name, config):
 
 
 def test_another_model_with_berts_names_must_have_berts_setting_too(read):
-    with pytest.raises(ValueError, match="'esm' may use its table differently"):
+    with pytest.raises(ValueError, match=r"'esm' .* is not BERT's method"):
         read(BERT, {"model_type": "esm"})
     assert_array_equal(read(BERT, {"model_type": "esm"}, a_k="*", beyond="clip").a_k, TABLE)
     layer = read(BERT, {"model_type": "esm", "position_embedding_type": "relative_key"})
@@ -95,21 +96,14 @@ def test_a_known_table_that_a_pattern_picks_is_still_converted(read):
         read(W2V.format(0), {}, a_k="*")
 
 
-@pytest.mark.parametrize(
-    ("kind", "note"),
-    [
-        ("relative_key_query", "the key meets the table too"),
-        ("absolute", "may be unused"),
-        (None, "under relative_key_query"),
-    ],
-)
-def test_bert_says_how_its_table_is_used(read, kind, note):
-    assert note in read(BERT, {"model_type": "bert", "position_embedding_type": kind}).note
+@pytest.mark.parametrize("kind", ["relative_key", "relative_key_query", None])
+def test_bert_says_if_the_key_may_meet_its_table(read, kind):
+    assert ("the key meets" in read(BERT, {KIND: kind}).note) == (kind != "relative_key")
 
 
 def test_ernie_m_is_not_taken_for_wav2vec2_bert(read):
     name = "encoder.layers.0.self_attn.self_attn.distance_embedding.weight"
-    layer = read(name, {"model_type": "ernie_m"}, max_distance=3)
+    layer = read(name, {"model_type": "ernie_m", KIND: "relative_key"}, max_distance=3)
     assert (layer.name, layer.family) == ("encoder.layers.0", "BERT")
     assert_array_equal(layer.a_k, TABLE[::-1])
 
@@ -131,9 +125,10 @@ def test_half_a_t5_is_the_half_that_the_user_says(read, config):
 def test_mpnet_uses_32_buckets_however_many_it_has(tmp_path):
     name, path = "encoder.relative_attention_bias.weight", tmp_path / "model.safetensors"
     save_file({name: np.vstack([BUCKETS, 32 + BUCKETS])}, path)
+    (tmp_path / "config.json").write_text(json.dumps({"model_type": "mpnet", REACH: 64}))
     (layer,) = read_tables(path)
     assert layer.bias[0, [0, 127, 128, 129, 256]].tolist() == [15, 1, 0, 17, 31]
-    assert "never uses the rest of its 64" in layer.note
+    assert (layer.family, layer.note[:10]) == ("MPNet", "32 buckets")
     save_file({name: BUCKETS[:16]}, path)
     with pytest.raises(ValueError, match="16 buckets, but MPNet always uses 32"):
         read_tables(path)
@@ -172,7 +167,8 @@ def test_long_t5_masks_what_is_past_its_radius(read, radius):
         ),
         (STACK, {REACH: 128, "is_decoder": "false"}, {}, "must be true or false"),
         (LOCAL, {}, {}, "local_radius"),
-        (BERT, {"model_type": "mctct"}, {}, "may use its table differently"),
+        (BERT, {"model_type": "mctct", KIND: "relative_key"}, {}, "is not BERT's method"),
+        (BERT, {"model_type": "bert", KIND: "absolute"}, {}, "is not BERT's method"),
         (BERT, {}, {"max_distance": 2}, r"reaches \(3, 3\)"),
         ("emb_rel_k", {}, {"beyond": "clip"}, "VITS has 'zero'"),
         (

@@ -82,10 +82,10 @@ def test_shards_are_read_in_numeric_order_with_their_config(sharded):
 LIAR = {W2V.format(0): {"dtype": "F32", "shape": [10**6, 10**6], "data_offsets": [0, 4 * 10**12]}}
 FLOAT8 = {"emb_rel_k": {"dtype": "F8_E4M3", "shape": [7, 2], "data_offsets": [0, 14]}}
 BAD = [
-    ("m.safetensors", save({"weight": TABLE}), "no relative position tables"),
+    ("m.safetensors", save({"weight": TABLE}), "no tables that relpos knows"),
     ("m.safetensors", save(VITS)[:-9], "cut short"),
-    ("m.safetensors", header_bytes(LIAR) + bytes(8), "header is wrong"),
-    ("m.safetensors", struct.pack("<Q", 2**60) + b'{"a"', "header is wrong"),
+    ("m.safetensors", header_bytes(LIAR) + bytes(8), "is damaged"),
+    ("m.safetensors", struct.pack("<Q", 2**60) + b'{"a"', "is damaged"),
     ("m.safetensors", b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
     ("m.safetensors", b"", "is empty"),
     ("m.safetensors", save({"emb_rel_k": TABLE[:6]}), "2k + 1 rows"),
@@ -105,8 +105,8 @@ BAD = [
     ),
     ("m.npz", npz_bytes({"emb_rel_k": TABLE.astype(ml_dtypes.bfloat16)}), "save it as float32"),
     ("m.npz", npz_bytes({"emb_rel_k": TABLE * 1j}), "has dtype complex64"),
-    ("m.npz", npz_bytes({"emb_rel_k": {"weight": TABLE}}), "pickled objects"),
-    ("m.npz", npz_bytes(VITS)[:-9], "damaged or cut short"),
+    ("m.npz", npz_bytes({"emb_rel_k": {"weight": TABLE}}), "not plain arrays"),
+    ("m.npz", npz_bytes(VITS)[:-9], "cut short"),
     ("m.npz", b"some text", "not a zip file"),
     ("pytorch_model.bin", b"anything", "never unpickles"),
     ("notes.txt", b"anything", "is not a .safetensors"),
