@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import vectorised
-from ..arguments import Array, MaxDistance
+from ..arguments import Array, MaxDistance, per_pair
 from ..vectorised import sum_to_shape
 from . import blocked, each_head, pairwise
 from .checks import check_d_out, check_inputs, check_method
@@ -35,45 +35,14 @@ def forward(
 ) -> tuple[Array, Cache | BlockedCache]:
     """Attention with relative position representations (Shaw et al., 2018, eq. 3 and 4).
 
-    Parameters
-    ----------
-    query, key, value
-        ``(..., n_q, d_k)``, ``(..., n_k, d_k)`` and ``(..., n_k, d_v)``. Their leading axes
-        broadcast, and they settle the precision.
-    a_k, a_v
-        The tables, ``(..., rows, d_k)`` and ``(..., rows, d_v)``. Row 0 is the furthest offset
-        j - i to the left. Either may be None.
-    max_distance
-        The paper's k, or ``(left, right)``. By default it is read from an odd number of rows.
-    relations
-        A table row for each pair, ``(..., n_q, n_k)``, in place of offsets.
-    query_start
-        The position of the first query among the keys; by default ``n_k - n_q``.
-    mask
-        ``(..., n_q, n_k)``; true means "may attend". A query with nothing to attend to gets zeros.
-    causal
-        Hide the keys that come after each query.
-    bias
-        ``(..., n_q, n_k)``, added to the scaled scores. It may hold -inf.
-    scale
-        Multiplies the content term and the position term; by default ``1 / sqrt(d_k)``.
-    method
-        "loops", "pairwise", "vectorised" (or "vectorized"), or "blocked". They agree to rounding.
-    max_bytes
-        Refuse a call that would need more memory than this, forward and backward together.
-        It does not apply to "blocked".
+    `query`, `key` and `value` are ``(..., n_q, d_k)``, ``(..., n_k, d_k)`` and ``(..., n_k, d_v)``.
+    The tables `a_k` and `a_v` are ``(..., rows, d_k)`` and ``(..., rows, d_v)``, with a row for
+    each offset j - i, from left to right. `relations`, `mask` (true means "may attend") and `bias`
+    are ``(..., n_q, n_k)``. docs/attention.md explains every option.
 
-    Returns
-    -------
-    out
-        ``(..., n_q, d_v)``.
-    cache
-        For `backward`. It holds copies of the inputs. Except under "blocked" it has ``index``,
-        ``content_scores``, ``position_scores``, ``scores`` and ``weights``, each
-        ``(..., n_q, n_k)``.
+    Returns the output, ``(..., n_q, d_v)``, and a cache for `backward`. Except under "blocked", the
+    cache has ``index``, ``content_scores``, ``position_scores``, ``scores`` and ``weights``.
 
-    Examples
-    --------
     With equal scores, and each row of `a_v` holding its offset, the output is the mean offset:
 
     >>> zeros = np.zeros((4, 1))
@@ -92,7 +61,6 @@ def forward(
     if method == "blocked":
         return blocked.forward(x)
 
-    x = x.stretched()
     out, saved = _with_every_pair(x, method)
     index = np.broadcast_to(saved.index, x.pairs)
     weights = saved.weights.copy()  # the caller may change these; backward needs its own
@@ -103,7 +71,7 @@ def _with_every_pair(x: Inputs, method: str) -> Any:
     """Run one of the three methods that hold ``(n_q, n_k)`` arrays."""
     n_q, n_k = x.pairs[-2:]
     if x.relations is not None:
-        index = x.relations.astype(np.intp, copy=False)
+        index = per_pair("relations", x.relations.astype(np.intp, copy=False), x.pairs)
     elif x.left == x.right and x.query_start == n_k - n_q:
         index = None  # the paper's case, which each method works out itself
     else:
@@ -115,21 +83,9 @@ def _with_every_pair(x: Inputs, method: str) -> Any:
 def backward(d_out: ArrayLike, cache: Cache | BlockedCache) -> Gradients:
     """Take the gradient of a loss with respect to the output back to the inputs.
 
-    Parameters
-    ----------
-    d_out
-        The gradient of the loss with respect to ``out``, in its shape.
-    cache
-        The second result of `forward`.
+    `cache` is the second result of `forward`. Each gradient has its input's name and shape, and is
+    None if that input was not given.
 
-    Returns
-    -------
-    Gradients
-        ``query``, ``key``, ``value``, ``a_k``, ``a_v`` and ``bias``, each in its input's shape,
-        and None where that input was not given.
-
-    Examples
-    --------
     >>> zeros = np.zeros((4, 1))
     >>> out, cache = forward(zeros, zeros, zeros, a_v=[[-1], [0], [1]])
     >>> backward(np.ones((4, 1)), cache).a_v.ravel()

@@ -19,7 +19,6 @@ method, read `loops.py` or `vectorised.py`.
 
 import itertools
 import math
-import sys
 from collections import namedtuple
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
@@ -41,8 +40,7 @@ KEPT_BYTES = 2**25  # of weights, for all the heads of a call together
 
 # Linux's malloc gives freed memory back to the system, and fetching it again for the next call can
 # take as long as the arithmetic. Once it has freed a large array, it keeps twice that size at hand.
-if sys.platform == "linux":
-    np.empty(30 * 2**20, np.uint8)
+np.empty(30 * 2**20, np.uint8)  # never written to, so it takes no real memory
 
 Weights = namedtuple("Weights", "weights row_weights")  # what is kept of a tile
 
@@ -217,19 +215,35 @@ def _weights(
     x: Inputs, queries: slice, near: slice, band: Band | Graph, key: Array, out: Array | None
 ) -> Weights:
     """Eq. 5 and the softmax, for one tile."""
+    weights = _scores(x, queries, near, band, key, out)
+    totals = _exp_in_place(weights)
+    if not np.all((totals > 1e-20) & (totals < 1e30)):  # seldom: subtract each row's peak first
+        weights = _scores(x, queries, near, band, key, out)
+        weights -= weights.max(axis=-1, keepdims=True, initial=np.finfo(weights.dtype).min)
+        totals = _exp_in_place(weights)
+    weights *= 1 / np.maximum(totals, 1e-20)[..., None]  # a wholly masked row stays zero
+    return Weights(weights, band.sum_by_row(weights[..., near]) if "a_v" in x.given else None)
+
+
+def _scores(
+    x: Inputs, queries: slice, near: slice, band: Band | Graph, key: Array, out: Array | None
+) -> Array:
     query, n_k = x.scale * x.query[..., queries, :], key.shape[-2]
-    for careful in (False, True):  # nearly always, the first try is enough
-        scores = np.matmul(query, key.mT, out=out)  # (..., block, keys)
-        if "a_k" in x.given:
-            scores[..., near] += band.gather(_times(query, x.a_k.mT))
-        if x.mask is not None or "bias" in x.given:
-            scores += x.masked_bias(queries, slice(n_k))
-        elif x.causal:  # the whole block sees the keys that come before it
-            later = _within(x.query_start + queries.start, n_k, n_k)
-            scores[..., later] += x.masked_bias(queries, later)
-        if _softmax_in_place(scores, careful):
-            break
-    return Weights(scores, band.sum_by_row(scores[..., near]) if "a_v" in x.given else None)
+    scores: Array = np.matmul(query, key.mT, out=out)  # (..., block, keys)
+    if "a_k" in x.given:
+        scores[..., near] += band.gather(_times(query, x.a_k.mT))
+    if x.mask is not None or "bias" in x.given:
+        scores += x.masked_bias(queries, slice(n_k))
+    elif x.causal:  # the whole block sees the keys that come before it
+        later = _within(x.query_start + queries.start, n_k, n_k)
+        scores[..., later] += x.masked_bias(queries, later)
+    return scores
+
+
+def _exp_in_place(scores: Array) -> Array:
+    """Return the sum of each row."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        return _row_sums(np.exp(scores, out=scores))
 
 
 def _move_band(shifted: Array, vectors: Array, table: Array, before: int, near: slice) -> None:
@@ -241,18 +255,6 @@ def _move_band(shifted: Array, vectors: Array, table: Array, before: int, near: 
 
 def _within(start: int, stop: int, length: int) -> slice:
     return slice(min(max(start, 0), length), min(max(stop, 0), length))
-
-
-def _softmax_in_place(scores: Array, careful: bool) -> bool:
-    """Subtracting each row's peak is slow, and seldom needed. Return False if it was needed."""
-    if careful:  # the two floors leave a wholly masked row at zero
-        scores -= scores.max(axis=-1, keepdims=True, initial=np.finfo(scores.dtype).min)
-    with np.errstate(over="ignore", invalid="ignore"):
-        totals = _row_sums(np.exp(scores, out=scores))
-    if not (careful or np.all((totals > 1e-20) & (totals < 1e30))):
-        return False
-    scores *= 1 / np.maximum(totals, 1e-20)[..., None]
-    return True
 
 
 def _room_for_weights(x: Inputs) -> Array:

@@ -23,12 +23,12 @@ from ..arguments import (
 )
 from .records import SEQUENCES, Inputs
 
-AXES = {
-    "query": "(..., n_q, d_k)",
-    "key": "(..., n_k, d_k)",
-    "value": "(..., n_k, d_v)",
-    "a_k": "(..., rows, d_k)",
-    "a_v": "(..., rows, d_v)",
+AXES = {  # the last two
+    "query": ("n_q", "d_k"),
+    "key": ("n_k", "d_k"),
+    "value": ("n_k", "d_v"),
+    "a_k": ("rows", "d_k"),
+    "a_v": ("rows", "d_v"),
 }
 
 
@@ -181,23 +181,17 @@ def _precision(arrays: dict[str, Array], scale: Array) -> np.dtype[Any]:
 
 def _check_axes(shapes: dict[str, tuple[int, ...]]) -> tuple[int, ...]:
     """Check that the axes agree, and return the leading shape."""
-    for name, shape in shapes.items():
-        if name in AXES and len(shape) < 2:
-            raise ValueError(f"{name} must have shape {AXES[name]}, got {shape}")
-        if name in ("a_k", "a_v") and shape[-2] == 0:
-            raise ValueError(f"{name} must have at least one row, got shape {shape}")
-    for first, second, axis, size in [
-        ("query", "key", -1, "d_k"),
-        ("key", "value", -2, "n_k"),
-        ("query", "a_k", -1, "d_k"),
-        ("value", "a_v", -1, "d_v"),
-        ("a_k", "a_v", -2, "rows"),
-    ]:
-        if first in shapes and second in shapes and shapes[first][axis] != shapes[second][axis]:
-            raise ValueError(
-                f"{first} {AXES[first]} and {second} {AXES[second]} must agree on {size}, "
-                f"got {shapes[first]} and {shapes[second]}"
-            )
+    first_with: dict[str, tuple[str, int]] = {}  # for each axis, an argument and its length there
+    for name in (name for name in AXES if name in shapes):
+        shape = shapes[name]
+        if len(shape) < 2:
+            raise ValueError(f"{name} must have shape (..., {', '.join(AXES[name])}), got {shape}")
+        for axis, length in zip(AXES[name], shape[-2:], strict=True):
+            other, due = first_with.setdefault(axis, (name, length))
+            if length != due:
+                raise ValueError(f"{other} {shapes[other]} and {name} {shape} must agree on {axis}")
+            if axis == "rows" and length == 0:
+                raise ValueError(f"{name} must have at least one row, got shape {shape}")
     sequences = [shapes[name] for name in SEQUENCES]
     try:
         leading = np.broadcast_shapes(*(shape[:-2] for shape in sequences))
@@ -206,5 +200,5 @@ def _check_axes(shapes: dict[str, tuple[int, ...]]) -> tuple[int, ...]:
             f"the leading axes of query, key and value must broadcast, got shapes {sequences}"
         ) from None
     for name in shapes.keys() & {"a_k", "a_v"}:
-        check_broadcast(name, shapes[name], (*leading, *shapes[name][-2:]), AXES[name])
+        check_broadcast(name, shapes[name], (*leading, *shapes[name][-2:]), "(..., rows, d)")
     return leading

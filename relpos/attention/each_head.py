@@ -24,15 +24,15 @@ def forward(
     scale: float,
 ) -> tuple[Array, Cache]:
     leading, pairs = query.shape[:-2], (*query.shape[:-1], key.shape[-2])
-    a_k, a_v, bias = (np.broadcast_to(x, (*leading, *x.shape[-2:])) for x in (a_k, a_v, bias))
+    a_k, a_v = (np.broadcast_to(table, (*leading, *table.shape[-2:])) for table in (a_k, a_v))
+    bias = np.broadcast_to(bias, pairs)
     out = np.zeros((*pairs[:-1], value.shape[-1]), query.dtype)
     content, position, scores, weights = np.zeros((4, *pairs), query.dtype)
     used, heads = np.zeros(pairs, int), {}
     for at in np.ndindex(leading):
         rows = None if index is None else np.broadcast_to(index, pairs)[at]
-        out[at], head = loops.forward(
-            query[at], key[at], value[at], a_k[at], a_v[at], rows, bias[at], scale
-        )
+        arrays = query[at], key[at], value[at], a_k[at], a_v[at]
+        out[at], head = loops.forward(*arrays, rows, bias[at], scale)
         heads[at], used[at], weights[at] = head, head.index, head.weights
         content[at], position[at], scores[at] = head.content, head.position, head.scores
     inputs = [query, key, value, a_k, a_v, bias]

@@ -12,25 +12,17 @@ def relative_index(
 ) -> Array:
     """Give each pair (i, j) its table row: the offset j - i, clipped, counted from the left.
 
-    Parameters
-    ----------
-    n_q, n_k
-        The numbers of queries and keys.
-    max_distance
-        The paper's k, or ``(left, right)``.
-    query_start
-        The position of the first query among the keys. By default the last query sits at the
-        last key.
+    `max_distance` is the paper's k, or ``(left, right)``. `query_start` is the position of the
+    first query among the keys. By default the last query sits at the last key.
 
-    Examples
-    --------
     >>> relative_index(3, 3, 1)
     array([[1, 2, 2],
            [0, 1, 2],
            [0, 0, 1]])
     """
     left, right = window(max_distance)
-    index: Array = np.clip(offsets(n_q, n_k, query_start, max(left, right)), -left, right) + left
+    offset = offsets(n_q, n_k, query_start, limit=max(left, right))
+    index: Array = np.clip(offset, -left, right) + left
     return index
 
 
@@ -39,8 +31,6 @@ def gather(by_row: ArrayLike, index: ArrayLike) -> Array:
 
     Takes ``(..., n_q, rows)`` to ``(..., n_q, n_k)``.
 
-    Examples
-    --------
     >>> gather([[10, 20, 30]], [[0, 0, 1, 2]])
     array([[10, 10, 20, 30]])
     """
@@ -55,8 +45,6 @@ def sum_by_row(by_pair: ArrayLike, index: ArrayLike, rows: int) -> Array:
 
     Takes ``(..., n_q, n_k)`` to ``(..., n_q, rows)``.
 
-    Examples
-    --------
     >>> sum_by_row([[1.0, 2.0, 4.0, 8.0]], [[0, 0, 1, 2]], rows=3)
     array([[3., 4., 8.]])
     """
@@ -75,8 +63,6 @@ def pad_table(table: ArrayLike) -> Array:
     This widens ``max_distance`` by one on each side. The gradient of the real rows is
     ``[..., 1:-1, :]`` of the padded table's.
 
-    Examples
-    --------
     >>> pad_table([[1], [2], [3]]).ravel()
     array([0, 1, 2, 3, 0])
     """

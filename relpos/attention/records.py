@@ -1,6 +1,6 @@
 """Plumbing: the records that pass between the argument checks, the methods and the caller."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, NoReturn
 
@@ -51,19 +51,9 @@ class Inputs:
 
     def of_heads(self, heads: Heads) -> "Inputs":
         """The same call for some of the heads only."""
-        return self._with(lambda array: part(array, heads), *self.given, "relations", "mask")
-
-    def stretched(self) -> "Inputs":
-        """The same call, with the last two axes of a mask or the like at their full lengths."""
-
-        def stretch(array: Array) -> Array:
-            return np.broadcast_to(array, (*array.shape[:-2], *self.pairs[-2:]))
-
-        return self._with(stretch, "relations", "mask", "bias")
-
-    def _with(self, change: Callable[[Array], Any], *names: str) -> "Inputs":
-        arrays = {name: getattr(self, name) for name in names}
-        return replace(self, **{name: change(x) for name, x in arrays.items() if x is not None})
+        arrays = {name: getattr(self, name) for name in (*self.given, "relations", "mask")}
+        parts: dict[str, Any] = {n: part(x, heads) for n, x in arrays.items() if x is not None}
+        return replace(self, **parts)
 
 
 def part(array: Array, heads: Heads, queries: slice = ALL, keys: slice = ALL) -> Array:
