@@ -140,7 +140,7 @@ def test_each_table_is_drawn_under_its_name_and_by_offset(relpos_command, unpain
     assert relpos_command("inspect", tmp_path, "--out", tmp_path, *flags)[0] == 0
 
     for name, table in tables.items():
-        title = f"{name[:-1]}*: $a^{name[-1].upper()}$"
+        title = f"{name[:-2]}*: $a^{name[-1].upper()}$"
         drawn, alike, norms = (
             next(ax for ax in unpainted[picture].axes if ax.get_title() == title)
             for picture in ("tables", "similarity", "norms")
