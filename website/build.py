@@ -41,8 +41,8 @@ def build_pages(wheel: str) -> None:
     extend(GALLERY, own_text("gallery"))
     copy_katex()
     options = ["--quiet", "--fail-on-warning", "--fresh-env"]
-    folders = ["--conf-dir", HERE, "--doctree-dir", BUILD / "doctrees", PAGES, SITE]
-    run_module("sphinx", *options, *folders)
+    doctrees = BUILD / "doctrees"
+    run_module("sphinx", *options, "--conf-dir", HERE, "--doctree-dir", doctrees, PAGES, SITE)
 
 
 def own_text(name: str) -> str:
@@ -50,9 +50,11 @@ def own_text(name: str) -> str:
 
 
 def first_page() -> str:
-    """The README, with the site's own way to start in place of a clone's."""
+    """The README, with the site's own ways to start in place of a clone's."""
+    readme = FOR_A_CLONE.sub(own_text("own_computer"), read(ROOT / "README.md"), count=1)
+    title, introduction, rest = readme.split("\n\n", 2)
     start = own_text("start").replace("FIRST", NOTEBOOKS[0].name)
-    return adapted(FOR_A_CLONE.sub(start, read(ROOT / "README.md"), count=1), ROOT)
+    return adapted("\n\n".join([title, introduction, start, rest]), ROOT)
 
 
 def extend(source: Path, markdown: str) -> None:

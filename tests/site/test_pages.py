@@ -142,6 +142,12 @@ def test_the_playground_is_linked(tab, page):
     assert tab.locator("article a[href$='playground.html']").count() > 0
 
 
+def test_the_course_and_the_playground_are_on_the_first_screen(tab):
+    tab.goto("index.html")
+    for words in ["Take the course", "Open the playground"]:
+        expect(tab.get_by_role("link", name=words)).to_be_in_viewport()
+
+
 def responds(explorer):
     cards = explorer.locator("aside")
     before = cards.text_content()

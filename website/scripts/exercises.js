@@ -70,7 +70,7 @@ class Exercise {
 
   async #run() {
     const code = this.#editor.code;
-    this.#show({ text: "Checking… The first time, Python must load." });
+    this.#show({ text: "Checking…" });
     this.#buttons.after(python.progress);
     this.#stop.disabled = false;
     const verdict = await check(this.steps, (name) => this.#show({ text: `Checking ${name}…` }));
