@@ -1,5 +1,6 @@
 """The playground, used as a reader uses it. Python loads once, for the tests that share `lab`."""
 
+import ast
 import json
 import runpy
 import sys
@@ -13,6 +14,7 @@ from playwright.sync_api import expect
 from relpos import nn
 from relpos.nn.schemes import SCHEMES
 from relpos.nn.tasks import TASKS
+from website import course
 
 pytestmark = pytest.mark.site
 
@@ -246,7 +248,7 @@ def test_the_menus_and_the_examples_agree_with_relpos(tab):
 @pytest.fixture
 def runs(monkeypatch):
     """The playground's Python, outside a browser."""
-    page = SimpleNamespace(send=lambda view: None, remember_source=None)
+    page = SimpleNamespace(send=lambda view: None, remember_source=lambda code, name: None)
     monkeypatch.setitem(sys.modules, "page", page)
     return SimpleNamespace(**runpy.run_path(str(ROOT / "website/playground/runs.py")))
 
@@ -258,6 +260,18 @@ def test_every_scheme_can_be_drawn_and_brought_back(runs, scheme):
     again = runs.look(last["saved"], None, [], last["text"], None)
     assert (again["accuracy"], again["questions"]) == (last["accuracy"], last["questions"])
     assert [layer["effect"].shape[1] for layer in last["layers"]] == [16, 16]
+
+
+@pytest.mark.parametrize("lesson", ["05", "07"])
+def test_a_lessons_puzzles_train_unchanged(runs, lesson):
+    cells = course.open_notebook(*ROOT.glob(f"tutorials/{lesson}_*.ipynb")).cells
+    nodes = ast.parse("\n".join(cell.source for cell in cells if cell.cell_type == "code")).body
+    functions = [ast.unparse(node) for node in nodes if isinstance(node, ast.FunctionDef)]
+    puzzles = [code for code in functions if "(n, rng):" in code]
+    settings = {"scheme": "shaw", "k": 8, "layers": 1, "seed": 0, "steps": 1}
+    assert puzzles
+    for code in puzzles:
+        assert runs.train(settings, code)["questions"]
 
 
 def test_the_pictures_are_of_the_model_that_nn_train_gives(runs):

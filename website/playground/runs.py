@@ -180,6 +180,7 @@ def _reading(model: CharacterModel, text: str, answers: str | None) -> Record:
 def _your_puzzle(code: str) -> examples.Puzzle:
     """Run the editor's code, and return its last function of two arguments."""
     module = sys.modules[YOURS] = ModuleType(YOURS)
+    vars(module).update(np=np, LETTERS="abcdefgh")  # as in the lessons, whose puzzles use them
     remember_source(code, YOURS)
     exec(compile(code, YOURS, "exec"), vars(module))
     for name, function in reversed(vars(module).items()):
