@@ -85,12 +85,10 @@ def check_inputs(
     for name in SEQUENCES:
         if shapes[name][:-2] != leading:
             arrays[name] = np.broadcast_to(arrays[name], (*leading, *shapes[name][-2:]))
+    arrays.setdefault("a_k", np.zeros((rows, d_k), dtype))
+    arrays.setdefault("a_v", np.zeros((rows, d_v), dtype))
     return Inputs(
-        query=arrays["query"],
-        key=arrays["key"],
-        value=arrays["value"],
-        a_k=arrays.get("a_k", np.zeros((rows, d_k), dtype)),
-        a_v=arrays.get("a_v", np.zeros((rows, d_v), dtype)),
+        **arrays,
         scale=finite("scale", factor, dtype).item(),
         left=left,
         right=right,

@@ -53,7 +53,7 @@ def diagnose(
     found += backward.findings
     notes = report.remarks("attention", forward) + backward.notes
     if backward.ok:
-        found += report.conventions(forward, "diagnose", attention, gradients)
+        found += report.conventions(forward, "diagnose")
     if ok := forward.ok and backward.ok:
         notes += _beyond_self_attention(forward)
         untested = f"more than {LONG} tokens; batches, heads and masks, which diagnose_layer checks"
@@ -107,22 +107,18 @@ def describe_attention(part: str, result: Match) -> tuple[str | None, list[str]]
 
 def _beyond_self_attention(result: Match) -> Iterator[str]:
     """Notes on the inputs that the verdict leaves out."""
-    for case, p in [("d_k != d_v", probe(5, 1, 4, d_v=2)), ("k = 0", probe(4, 0, 4))]:
+    k = 5 if "unclipped" in result.closest else 2
+    cases = {
+        "d_k != d_v": probe(5, k, 4, d_v=2),
+        "k = 0": probe(4, 0, 4),
+        "cached decoding, where fewer queries sit at the last keys,": probe(6, k, 4, n_q=2),
+    }
+    for case, p in cases.items():
         outcome, expected = result.yours(p), result.expected(p)
         if outcome.problem:
             yield f"{case} is not supported, and need not be"
         elif not expected.problem:
             yield f"{case} {'works' if outcome.matches(expected) else 'gives a wrong output'}"
-
-    p = probe(6, 5 if "unclipped" in result.closest else 2, 4, n_q=2)
-    outcome, at_start = result.yours(p), {"queries-at-start", "causal-top-left"}
-    if outcome.matches(result.expected(p)):
-        yield "n_q != n_k works; the last query sits at the last key, as cached decoding needs"
-    elif outcome.matches(imitate_head(result.closest | at_start, p)):
-        yield "n_q != n_k works; the first query sits at the first key, so not for cached decoding"
-    else:
-        fault = "is not supported" if outcome.problem else "fits neither end of the keys"
-        yield f"n_q != n_k {fault}; only cached decoding needs it"
 
 
 def judge_gradients(gradients: Function, forward: Match, intended: Switches) -> Diagnosis:

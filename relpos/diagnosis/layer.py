@@ -13,7 +13,7 @@ from .head import describe_attention, match_attention
 from .imitate_mistakes import imitate_layer
 from .known_mistakes import FORMS, FORWARD, LAYER, names, read_intended
 from .locate_fault import first_failure
-from .measure_forward import forward_facts, keys_seen
+from .measure_forward import forward_facts
 from .name_mistakes import Match, Seen, candidates, match
 from .run_function import Behaviour, Function, Kind, Outcome, observe, returned
 from .write_report import Diagnosis
@@ -56,8 +56,7 @@ def diagnose_layer(
     if result.unexplained:
         found.append(_describe(result))
     if result.ok:
-        flag = ", per_head=True" if per_head else ""
-        found += report.conventions(head, "diagnose_layer", layer, options=flag)
+        found += report.conventions(head, "diagnose_layer")
     stage = first_failure(result, meant, result.seen + result.unexplained)[0] or stage
     return Diagnosis(False, names(head.mistakes + result.mistakes), notes, found, stage)
 
@@ -84,14 +83,10 @@ def _simplest(seen: Seen) -> list[str]:
     return [" + ".join(features) or "one head of one sequence" for features in least]
 
 
-def _where_it_shows(result: Match, mistake: str) -> list[str]:
+def _where_it_shows(result: Match, mistake: str) -> str:
     fixed = partial(imitate_layer, result.closest - {mistake})
     shown = [(p, outcome) for p, outcome in result.seen if not outcome.matches(fixed(p))]
-    facts = [f"it shows with: {'; or '.join(_simplest(shown))}"]
-    if shown and shown[0][1].arrays:
-        head = _WrongHead(result.yours, fixed, *shown[0])
-        facts += keys_seen(head.yours, head.expected, head.probe)
-    return facts
+    return f"it shows with: {'; or '.join(_simplest(shown))}"
 
 
 def _describe(result: Match) -> str:
@@ -99,7 +94,7 @@ def _describe(result: Match) -> str:
     p, outcome = result.unexplained[0]
     facts, stage, place = [outcome.problem], None, str(p)
     if outcome.arrays:
-        head = _WrongHead(result.yours, result.expected, p, outcome)
+        head = _WrongHead(result, p, outcome)
         stage, _ = first_failure(result, result.closest, [(p, outcome)])
         readings = forward_facts(head.yours, head.expected, head.probe, stage or "value-table")
         facts = head.leaks() or readings
@@ -113,9 +108,9 @@ def _describe(result: Match) -> str:
 class _WrongHead:
     """The first head of a layer that is wrong, as a function of 2-D arrays that can be measured."""
 
-    def __init__(self, yours: Behaviour, expected: Behaviour, p: Probe, got: Outcome) -> None:
-        self.layer, self.p = yours, p
-        due, d = expected(p), p.size[2]
+    def __init__(self, result: Match, p: Probe, got: Outcome) -> None:
+        self.layer, self.p = result.yours, p
+        due, d = result.expected(p), p.size[2]
         sequence, _, column = np.argwhere(got.wrong_entries(due)[0])[0]
         head = column // d
         self.name = f"sequence {sequence}, head {head}"
@@ -125,7 +120,8 @@ class _WrongHead:
         self.ignored = np.broadcast_to(due.ignored, p.query.shape)[self.out]
         arrays = {name: getattr(p, name)[at] for name, at in self.at.items()}
         self.probe = Probe(**arrays, d_out=p.d_out[self.out])
-        self.yours, self.expected = partial(self._run, yours, p), partial(self._run, expected, p)
+        self.yours = partial(self._run, result.yours, p)
+        self.expected = partial(self._run, result.expected, p)
 
     def _run(self, layer: Behaviour, others: Probe, head: Probe) -> Outcome:
         whole = others.changed(np.copy, *NAMES)

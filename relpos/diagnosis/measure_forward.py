@@ -28,7 +28,7 @@ def forward_facts(yours: Behaviour, expected: Behaviour, p: Probe, stage: str) -
     out, due = output_or_nan(yours, p), output_or_nan(expected, p)
     if not out.any():
         return ["the output is all zeros: is the line that fills it run, and inside its loop?"]
-    if seen := keys_seen(yours, expected, p):
+    if seen := _keys_seen(yours, expected, p):
         return seen
     # Under "mixing" the weights are all alike, so those of the next stage tell more.
     zeroed = STAGES["content" if stage == "mixing" else stage]
@@ -42,8 +42,7 @@ def forward_facts(yours: Behaviour, expected: Behaviour, p: Probe, stage: str) -
     return [ignored_inputs(yours, expected, p), *facts]
 
 
-@np.errstate(all="ignore")
-def keys_seen(yours: Behaviour, expected: Behaviour, p: Probe) -> list[str]:
+def _keys_seen(yours: Behaviour, expected: Behaviour, p: Probe) -> list[str]:
     """Where a mask is due, and a query saw the wrong keys: which it saw."""
     mine, due = (_shares(f, p.zeroed(*STAGES["mixing"]), "value") for f in (yours, expected))
     seen, visible = np.abs(mine) > 1e-6, due > 0

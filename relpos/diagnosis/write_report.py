@@ -1,5 +1,6 @@
 """Put what was found into words."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from textwrap import indent
@@ -7,7 +8,7 @@ from textwrap import indent
 from .known_mistakes import CONVENTIONS, MISTAKES, names
 from .locate_fault import STAGES, size_facts
 from .name_mistakes import Match
-from .run_function import TOLERANCE, Function, Kind
+from .run_function import TOLERANCE, Kind
 
 RANDOM = """two calls on the same input differ, so the maths cannot be judged
 look for dropout left on, np.empty, or something that is kept between calls"""
@@ -36,19 +37,18 @@ def paragraph(*lines: str) -> str:
     return indent("\n".join(filter(None, lines)), "  ").lstrip()
 
 
-def named(part: str, result: Match, show: Callable[[str], list[str]] = lambda _: []) -> list[str]:
+def named(part: str, result: Match, show: Callable[[str], str] = lambda _: "") -> list[str]:
     """A paragraph for each thing that has a name. `show` adds what was measured of a mistake."""
     if result.is_random:
         return [paragraph(f"{part}: {RANDOM}")]
     findings = []
     for name in result.mistakes:
-        what, fix, _ = MISTAKES[name]
-        lines = [f"{part}: {name}", f"what: {what}", f"fix: {fix}", *show(name)]
+        lines = [f"{part}: {name}", MISTAKES[name], show(name)]
         if name == "unclipped":  # any failure at those sizes fits this one, so show it
             lines += [f"with {p}: {o.problem}" for p, o in result.seen if o.problem][:1]
         findings.append(paragraph(*lines))
     for name in names(result.intended - result.closest):
-        findings.append(f"{part}: {name} is intended, but it is not so that {MISTAKES[name].what}")
+        findings.append(f"{part}: {name} is intended, but the function does not behave so")
     return findings
 
 
@@ -76,24 +76,16 @@ def did_not_run(part: str, result: Match) -> list[str]:
     return []
 
 
-def conventions(
-    result: Match, call: str, *functions: Function | None, options: str = ""
-) -> list[str]:
+def conventions(result: Match, call: str) -> list[str]:
     """If all that was found is in real use, say by whom, and give the call that accepts it."""
     if not (result.acceptable and result.mistakes):
         return []
-    given = [getattr(function, "__name__", "") for function in functions if function]
-    arguments = ", ".join(name if name.isidentifier() else "..." for name in given)
     meant = names(result.closest)
-    quoted = ", ".join(f'"{name}"' for name in meant)
-    return [
-        paragraph(
-            "This differs from the paper only in ways that others choose on purpose:",
-            *(f"{name}: {CONVENTIONS[name]}" for name in result.mistakes),
-            f"If you mean it, call relpos.{call}({arguments}, intended=[{quoted}]{options})",
-            f"or give relpos check the flag --intended {' '.join(meant)}",
-        )
-    ]
+    lines = [f"{name}: {CONVENTIONS[name]}" for name in result.mistakes]
+    lines.append(f"If you mean it, call relpos.{call}(..., intended={json.dumps(meant)})")
+    lines.append(f"or give relpos check the flag --intended {' '.join(meant)}")
+    title = "This differs from the paper only in ways that others choose on purpose:"
+    return [paragraph(title, *lines)]
 
 
 def remarks(part: str, result: Match) -> list[str]:

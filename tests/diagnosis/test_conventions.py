@@ -42,7 +42,7 @@ def test_the_report_says_who_does_it_and_prints_a_call_that_passes(chosen):
     assert (report.ok, report.mistakes) == (False, chosen)
     assert all(CONVENTIONS[name] in str(report) for name in chosen)
 
-    report = eval(re.search(r"relpos\.diagnose\(.*\)", str(report))[0])
+    report = eval(re.search(r"relpos\.diagnose\(.*\)", str(report))[0].replace("...", "attention"))
     assert (report.ok, report.mistakes, report.stage) == (True, [], None)
     assert "not tested: gradients" in str(report)
 
@@ -99,7 +99,7 @@ def test_the_skew_needs_its_mask():
 def test_the_note_on_the_cache_comes_once_the_convention_is_intended():
     attention = choosing("missing-a-v", query_start=0)
     assert relpos.diagnose(attention).notes == []
-    assert "sits at the first key" in str(relpos.diagnose(attention, intended="missing-a-v"))
+    assert "last keys, gives a wrong" in str(relpos.diagnose(attention, intended="missing-a-v"))
 
 
 @pytest.mark.parametrize(("tying", "mistakes"), [("", []), ("; a_v = a_k", ["tied-tables"])])

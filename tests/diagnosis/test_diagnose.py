@@ -64,7 +64,7 @@ def test_each_mistake_is_named_and_explained(name):
     report = relpos.diagnose(*student(name))
     assert not report
     assert report.mistakes == [name]
-    assert MISTAKES[name].fix in str(report)
+    assert MISTAKES[name] in str(report)
     assert (report.notes, len(str(report).splitlines()) < 12) == ([], True)  # and little else
 
 
@@ -120,8 +120,8 @@ def equal_widths_only(query, key, value, a_k, a_v):
 @pytest.mark.parametrize(
     ("functions", "note"),
     [
-        ((right, right_gradients), "the last query sits at the last key"),
-        (student(), "the first query sits at the first key"),
+        ((right, right_gradients), "last keys, works"),
+        (student(), "last keys, gives a wrong output"),
         ((in_float32(right), in_float32(right_gradients)), "d_k != d_v works"),
         ((vandal,), "k = 0 works"),
         ((equal_widths_only,), "d_k != d_v is not supported"),
