@@ -58,10 +58,8 @@ def right_steps(function: Function, tries: Tries) -> str:
         suspect, doubt = empty[0], f"`{empty[0]}` is empty."
     elif after_found:
         step = after_found[-1]
-        suspect, doubt = (
-            _nearest(run, due.steps[step], right),
-            f"The step {step} is wrong, or is in no variable.",
-        )
+        suspect = _nearest(run, due.steps[step], right)
+        doubt = f"The step {step} is wrong, or is in no variable."
         if suspect:
             doubt += f" Is `{suspect}` meant to hold it?"
     praise = f"These steps are right: {', '.join(found)}." if found else ""

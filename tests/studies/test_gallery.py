@@ -122,11 +122,13 @@ def test_recomputing_writes_under_out(relpos_command, tmp_path, monkeypatch):
 
 def test_each_figure_goes_from_your_results_into_its_own_file(relpos_command, saved, monkeypatch):
     drawn = {}
-    monkeypatch.setattr(figures, "save_figure", lambda x, path, _: drawn.update({path.name: x}))
+    monkeypatch.setattr(
+        figures, "save_figure", lambda x, draft, _: drawn.update({draft.name.split(".")[1]: x})
+    )
     _, out, _ = relpos_command("figures", "length", "step-cost", "--out", saved.parent)
     assert out.count("Using your results") == 1
-    assert "Seed 0 also picked" in drawn["length.png"].get_supxlabel()  # as 0.1.0 did
-    assert "time" in drawn["step-cost.png"].axes[0].get_xlabel()
+    assert "Seed 0 also picked" in drawn["length"].get_supxlabel()  # as 0.1.0 did
+    assert "time" in drawn["step-cost"].axes[0].get_xlabel()
 
 
 @pytest.mark.parametrize(

@@ -101,7 +101,8 @@ def test_the_distance_read_from_an_output_is_where_the_head_looked(rng):
 def test_a_v_is_measured_before_and_after_it_is_set_to_zero(monkeypatch):
     model, without = untrained(task="how-far"), untrained(task="how-far")
     for either in (model, without):
-        either.head.bias.value[9:16] += 5  # so that it answers with distances
+        digits = [either.alphabet.index(digit) for digit in "1234567"]
+        either.head.bias.value[digits] += 5  # so that it answers with distances
     parameters(without)["encoder.blocks.0.attention.positions.tables.a_v"].value *= 0
     expected = [model.accuracy(), without.accuracy()]
     monkeypatch.setattr(value_table, "train", lambda **_: model)
