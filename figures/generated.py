@@ -10,10 +10,9 @@ from functools import partial
 
 import numpy as np
 
-from relpos.nn.schemes import SCHEMES
 from relpos.studies.drawing import signed
 from relpos.studies.length import LENGTHS
-from relpos.studies.puzzles import PUZZLES
+from relpos.studies.puzzles import PUZZLES, ROWS
 from relpos.studies.study import load_results, measured
 from relpos.studies.verdicts import SOLVED, by_setting, compare, scores
 
@@ -73,7 +72,7 @@ def puzzles():
     def cell(setting):
         return " / ".join(f"{x[setting].mean():.2f}" for x in (near, far) if setting in x)
 
-    rows = [[f"`{s}`", *(cell(f"{puzzle}: {s}") for puzzle in PUZZLES)] for s in SCHEMES]
+    rows = [[f"`{s}`", *(cell(f"{puzzle}: {s}") for puzzle in PUZZLES)] for s in ROWS]
     return table(["scheme", *(f"`{puzzle}`" for puzzle in PUZZLES)], rows)
 
 
