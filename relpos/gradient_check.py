@@ -98,10 +98,11 @@ def gradcheck(
     largest = max(map(_largest, numerical.values()))
     noise = ROUNDING * (size / step if method == "central" else size + largest)
     errors, lines, passed = {}, [], True
+    width = max(map(len, arrays))
     for name, due in numerical.items():
         kink = partial(_kink, forward, arrays, name, d_out, max(step, 1e-5))
         ok, errors[name], detail = _compare(yours.get(name), due, tolerance, noise, largest, kink)
-        lines.append(f"{name:<{max(map(len, arrays))}}  {'ok    ' if ok else 'FAILED'}  {detail}")
+        lines.append(f"{name:<{width}}  {'ok    ' if ok else 'FAILED'}  {detail}")
         passed &= ok
     claimed = max(map(_largest, yours.values()), default=0)
     if not passed and _is_random(forward, arrays, out):
@@ -230,8 +231,8 @@ def _compare(
         f"yours {yours[shown]:+.9g}  numerical {numerical[shown]:+.9g}"
     )
     if entries and (cause := kink(shown, gaps[shown])):
-        return False, error, detail + cause
-    if faint:
+        detail += cause
+    elif faint:
         detail += f"  (the gradient is below the rounding noise, {noise:.0e})"
     elif noise > 1e-4 * size:
         detail += f"  (rounding noise hides errors below {noise / size:.0e})"

@@ -130,10 +130,9 @@ def check_method(x: Inputs, method: str, max_bytes: float) -> None:
         raise TypeError(f"max_bytes must be a number, got {max_bytes!r}")
     if math.isnan(max_bytes) or max_bytes < 0:
         raise ValueError(f"max_bytes must be at least 0, got {max_bytes}")
-    if method == "blocked":
-        if np.iscomplexobj(x.query):
-            raise TypeError('method="blocked" takes real inputs only; the others take complex too')
-    elif (needed := bytes_needed(x, method)) > max_bytes:
+    if method == "blocked" and np.iscomplexobj(x.query):
+        raise TypeError('method="blocked" takes real inputs only; the others take complex too')
+    if method != "blocked" and (needed := bytes_needed(x, method)) > max_bytes:
         raise ValueError(
             f'method="{method}" may need {needed:,} bytes for pairs of shape {x.pairs} and '
             f"{x.a_k.shape[-2]} table rows, over max_bytes={max_bytes:,}; "

@@ -1,7 +1,7 @@
 """The paper's own array form (eq. 5, section 3.3): look up a vector for each pair, then contract.
 
-The looked-up vectors fill an (n_q, n_k, d) array for each table. The arguments and the results are
-those of `vectorised`, which does without these arrays.
+The looked-up vectors fill an (n_q, n_k, d) array for each table, which `vectorised` does without.
+Every gradient comes back with all the leading axes, and `api.backward` sums those that are shared.
 """
 
 from collections import namedtuple
@@ -9,7 +9,7 @@ from collections import namedtuple
 import numpy as np
 
 from ..arguments import Array
-from ..vectorised import softmax, sum_to_shape
+from ..vectorised import softmax
 from .positions import relative_index
 
 Cache = namedtuple("Cache", "inputs scale index content position scores weights")
@@ -62,8 +62,7 @@ def backward(d_out: Array, cache: Cache) -> tuple[Array, ...]:
 
     d_a_k = look_up_backward(d_pair_k, index, rows)  # (..., rows, d_k)
     d_a_v = look_up_backward(d_pair_v, index, rows)  # (..., rows, d_v)
-    gradients = zip((d_query, d_key, d_value, d_a_k, d_a_v), cache.inputs, strict=True)
-    return *(sum_to_shape(d_x, x.shape) for d_x, x in gradients), d_scores
+    return d_query, d_key, d_value, d_a_k, d_a_v, d_scores
 
 
 def look_up(table: Array, index: Array) -> Array:

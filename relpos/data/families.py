@@ -127,9 +127,7 @@ def _t5_reach(layer: Stored) -> int:
 
 
 def _is_decoder(layer: Stored, reach: int) -> bool:
-    is_decoder = layer.config.get("is_decoder", False)
-    if is_decoder not in (True, False):
-        raise ValueError(f"is_decoder in config.json must be true or false, got {is_decoder!r}")
+    is_decoder = layer.config.get("is_decoder") is True  # for anything else, the user is asked
     if sides := re.findall("encoder|decoder", layer.name):
         return bool(sides[-1] == "decoder")
     if not is_decoder and layer.given is None:  # the whole model's config says false too

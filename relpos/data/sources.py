@@ -28,23 +28,19 @@ class Checkpoint(NamedTuple):
 
 def locate(source: str | Path, wanted: Wanted) -> Checkpoint:
     """`source` is a file, a folder, or ``owner/name`` with or without a path after it."""
-    path, parts = Path(source).expanduser(), str(source).split("/")
+    path, parts = Path(source).expanduser().absolute(), str(source).split("/")
     if path.exists():
-        return _on_disk(source, path.absolute(), wanted)
+        folder = path if path.is_dir() else path.parent
+        root = folder.parent if folder.name == "onnx" else folder
+        files = [*folder.iterdir(), *root.glob("config.json")]
+        names = sorted({file.relative_to(root).as_posix() for file in files})
+        return _choose(source, names, root.joinpath, path.relative_to(root).as_posix(), wanted)
 
     repository, inside = "/".join(parts[:2]), "/".join(parts[2:]).strip("/")
     on_hub = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", repository) and not Path(parts[0]).exists()
     if not on_hub or repository.endswith(WEIGHTS + PICKLES) or isinstance(source, Path):
         raise FileNotFoundError(f"{source} is not a file, a folder or a Hugging Face owner/name")
     return _on_hub(source, repository, inside, wanted)
-
-
-def _on_disk(source: str | Path, path: Path, wanted: Wanted) -> Checkpoint:
-    folder = path if path.is_dir() else path.parent
-    root = folder.parent if folder.name == "onnx" else folder
-    files = [*folder.iterdir(), *root.glob("config.json")]
-    names = sorted({file.relative_to(root).as_posix() for file in files})
-    return _choose(source, names, root.joinpath, path.relative_to(root).as_posix(), wanted)
 
 
 def _on_hub(source: str, repository: str, inside: str, wanted: Wanted) -> Checkpoint:
@@ -72,12 +68,7 @@ def _choose(
     source: str | Path, names: list[str], get: Fetch, inside: str, wanted: Wanted
 ) -> Checkpoint:
     """Pick the weights among `names`. `inside` names a file or a subfolder, or is empty."""
-    if inside in names:
-        chosen = inside
-    elif inside.endswith(WEIGHTS):
-        raise FileNotFoundError(f"there is no file {source}")
-    else:
-        chosen = _weights_among(source, names, inside)
+    chosen = inside if inside in names else _weights_among(source, names, inside)
     if chosen.endswith(PICKLES):
         raise ValueError(f"{source} is a pickle checkpoint; {NO_PICKLES}")
 
@@ -115,7 +106,7 @@ def _weights_among(source: str | Path, names: list[str], folder: str) -> str:
         raise ValueError(f"{source} holds {len(found)} models; name one, such as {example}")
     if any(name.endswith(PICKLES) for name in names):
         raise ValueError(f"{source} holds only a pickle checkpoint; {NO_PICKLES}")
-    raise FileNotFoundError(f"{source} has no .safetensors, .onnx or .npz file")
+    raise FileNotFoundError(f"there is no .safetensors, .onnx or .npz file at {source}")
 
 
 def _read_json(path: Path) -> Config:

@@ -24,9 +24,9 @@ def imitate_head(on: Switches, probe: Probe, backward: bool = False) -> Outcome:
                 return returned(dict(zip(NAMES, _gradients(head, weights, probe), strict=True)))
             return returned({"the output": weights @ probe.value + head.value_term(weights)})
     except IndexError:
-        return Outcome(kind=Kind.OFF_THE_TABLE, problem="runs off the table")
+        return Outcome(Kind.OFF_THE_TABLE, "runs off the table")
     except ValueError:
-        return Outcome(kind=Kind.RAISED, problem="tied tables cannot have two widths")
+        return Outcome(Kind.RAISED, "tied tables cannot have two widths")
 
 
 def _gradients(f: "Head", weights: Array, probe: Probe) -> tuple[Array, ...]:

@@ -123,9 +123,8 @@ def names(on: Iterable[str]) -> list[str]:
 
 def read_intended(given: Iterable[str], known: Iterable[str]) -> Switches:
     """Check the argument `intended`, which may also be a single name."""
-    if not isinstance(given, Iterable):
-        raise TypeError(f'intended must be a list of names, such as ["causal"], got {given!r}')
-    meant = frozenset([given] if isinstance(given, str) else given)
+    is_list = isinstance(given, Iterable) and not isinstance(given, str)
+    meant = frozenset(given if is_list else [str(given)])
     if unknown := meant.difference(known):
         raise ValueError(
             f"intended cannot be {', '.join(sorted(map(repr, unknown)))} in this check; "

@@ -68,13 +68,14 @@ class _Reading:
         return _shares(self.yours, self.p, name), _shares(self.expected, self.p, name)
 
     def values(self) -> list[str]:
-        (shares, right), on_a_v = self.shares("value"), self.shares("a_v")
+        shares, right = self.shares("value")
+        on_a_v, right_a_v = self.shares("a_v")
         rest = output_or_nan(self.yours, self.p.zeroed("value"))
         if not self.close(rest + shares @ self.p.value, output_or_nan(self.yours, self.p)):
             return ["the output is not a weighted sum of the values: see where else value is used"]
         if self.close(shares, right):
             return []
-        if on_a_v[1].any() and self.close(*on_a_v):
+        if right_a_v.any() and self.close(on_a_v, right_a_v):
             where = "the weights are right where they multiply a_v, so look at the term in value"
             return [where, *self._share_facts("value", "key")]
         facts = []

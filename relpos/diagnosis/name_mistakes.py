@@ -1,6 +1,5 @@
 """Name a function's mistakes by finding a faulty model that behaves just like it."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations, product
@@ -119,10 +118,8 @@ def _refuses_the_size(yours: Behaviour, p: Probe, outcome: Outcome) -> bool:
     """
     if p.query.ndim == 3 and OPTIONAL.isdisjoint(p.features):
         return False
-    at_odd_d = p.size[2] % 2 and outcome.kind == Kind.RAISED
-    if outcome.kind == Kind.REFUSED or at_odd_d:
-        return yours(p.zeroed(*NAMES)).kind == outcome.kind
-    return False
+    excused = (Kind.REFUSED, Kind.RAISED, Kind.BROKEN) if p.size[2] % 2 else (Kind.REFUSED,)
+    return outcome.kind in excused and yours(p.zeroed(*NAMES)).kind == outcome.kind
 
 
 def _tolerance(yours: Behaviour, p: Probe) -> float:
@@ -144,7 +141,7 @@ def _tolerance(yours: Behaviour, p: Probe) -> float:
     noise = 0.0
     for results in zip(*(outcome.arrays for outcome in line), strict=True):
         # Taking the sixth difference multiplies independent errors by sqrt(12 choose 6).
-        rough = np.abs(np.diff(results, n=6, axis=0)) / math.sqrt(math.comb(12, 6))
+        rough = np.abs(np.diff(results, n=6, axis=0)) / np.sqrt(924)
         noise = max(noise, float(np.quantile(rough, 0.75) / (np.abs(results).max() or 1)))
     is_rounding = noise < 4e-3  # even bfloat16 has less
     return max(TOLERANCE, 25 * noise) if is_rounding else TOLERANCE

@@ -43,9 +43,9 @@ Kind = Enum("Kind", "FINE NOT_FINITE WRONG_SHAPE OFF_THE_TABLE REFUSED RAISED BR
 class Outcome:
     """What a function did with one probe."""
 
-    arrays: tuple[Array, ...] = ()  # empty unless they have the right shapes
-    kind: Kind = Kind.FINE
+    kind: Kind
     problem: str = ""
+    arrays: tuple[Array, ...] = ()  # empty unless they have the right shapes
     changed: tuple[str, ...] = ()  # the arguments that it wrote to
     tolerance: float = TOLERANCE
     ignored: Array | bool = False  # in a model's outcome, the entries that may hold anything
@@ -81,8 +81,8 @@ def observe(function: Function, p: Probe, backward: bool = False) -> Outcome:
             result = function(*copies.values())
     except (Exception, SystemExit) as error:
         return _failure(error)
-    if result is None or result is ...:
-        return _broken(NOT_WRITTEN if result else "returned nothing; is a `return` missing?")
+    if result is None:
+        return Outcome(Kind.BROKEN, "returned nothing; is a `return` missing?")
     if backward:
         outcome = _read_gradients(result, p)
     else:
@@ -96,9 +96,9 @@ def observe(function: Function, p: Probe, backward: bool = False) -> Outcome:
 def ignored_inputs(yours: Behaviour, expected: Behaviour, p: Probe) -> str:
     """A sentence on the inputs in which other numbers should change the answer, and do not."""
     mine, due, ignored = yours(p), expected(p), []
-    for name in () if mine.problem else (*NAMES, "d_out"):
+    for name in (*NAMES, "d_out"):
         other = p.renewed(name)
-        if yours(other).matches(mine) and not expected(other).matches(due):
+        if not mine.problem and yours(other).matches(mine) and not expected(other).matches(due):
             ignored.append(name)
     causes = "is it unused, or kept from an earlier call?"
     return f"a new {' or '.join(ignored)} makes no difference: {causes}" if ignored else ""
@@ -108,7 +108,7 @@ def _read_gradients(result: Any, p: Probe) -> Outcome:
     if isinstance(result, Mapping) or hasattr(result, "query"):
         result = [by_name(result, name) for name in NAMES]
     if not isinstance(result, tuple | list) or len(result) != len(NAMES):
-        return _broken(f"did not return five gradients: {', '.join(GRADIENTS)}")
+        return Outcome(Kind.BROKEN, f"did not return five gradients: {', '.join(GRADIENTS)}")
     results = dict(zip(GRADIENTS, result, strict=True))
     for name, table in [("d_a_k", p.a_k), ("d_a_v", p.a_v)]:
         if results[name] is None:  # as autograd leaves it, for a table that was not used
@@ -120,14 +120,14 @@ def _read(results: dict[str, Any], shapes: list[tuple[int, ...]]) -> Outcome:
     arrays = {}
     for (name, result), shape in zip(results.items(), shapes, strict=True):
         if result is None or result is ...:
-            return _broken(f"{name} is {result}: {NOT_WRITTEN}, or out of autograd's reach")
+            return Outcome(Kind.BROKEN, f"{name} is {result}: {NOT_WRITTEN}, or never computed")
         try:
             arrays[name] = dense(name, result).astype(np.float64, casting="same_kind")
         except (TypeError, ValueError):
-            return _broken(f"{name} is a {type(result).__name__}, not an array of real numbers")
+            return Outcome(Kind.BROKEN, f"{name} is a {type(result).__name__}, not real numbers")
         if arrays[name].shape != shape:
             problem = f"{name} has shape {arrays[name].shape}, where {shape} is expected"
-            return Outcome(kind=Kind.WRONG_SHAPE, problem=problem)
+            return Outcome(Kind.WRONG_SHAPE, problem)
     return returned(arrays)
 
 
@@ -135,21 +135,16 @@ def returned(arrays: dict[str, Array]) -> Outcome:
     """The outcome of returning these arrays."""
     for name, array in arrays.items():
         if not np.isfinite(array).all():
-            return Outcome((*arrays.values(),), Kind.NOT_FINITE, f"{name} holds NaN or infinity")
-    return Outcome((*arrays.values(),))
-
-
-def _broken(problem: str) -> Outcome:
-    """The outcome of code that would fail on any input."""
-    return Outcome(kind=Kind.BROKEN, problem=problem)
+            return Outcome(Kind.NOT_FINITE, f"{name} holds NaN or infinity", tuple(arrays.values()))
+    return Outcome(Kind.FINE, arrays=tuple(arrays.values()))
 
 
 def _failure(error: BaseException) -> Outcome:
     message, problem, mine = str(error), describe_error(error), _users_line(error)
     if re.search("'ellipsis'|type ellipsis", message):  # `...` stands for a value
-        return _broken(NOT_WRITTEN)
+        return Outcome(Kind.BROKEN, NOT_WRITTEN)
     if isinstance(error, TypeError) and not mine:
-        return _broken(f"{HOW_IT_IS_CALLED}\nthe call {problem}")
+        return Outcome(Kind.BROKEN, f"{HOW_IT_IS_CALLED}\nthe call {problem}")
     if mine and re.search("shape|size|dimension", message) and not isinstance(error, IndexError):
         problem += _shapes(mine.tb_frame.f_locals)
     # The second is what NumPy makes of `query.size(0)`.
@@ -157,24 +152,20 @@ def _failure(error: BaseException) -> Outcome:
         problem += "\nthe arguments are NumPy arrays; for PyTorch, call torch.as_tensor on each"
 
     if isinstance(error, ArithmeticError):
-        return Outcome(kind=Kind.NOT_FINITE, problem=problem)
-    if mine and _is_raise(mine) and not isinstance(error, IndexError | SystemExit):
+        return Outcome(Kind.NOT_FINITE, problem)
+    instruction = dis.opname[mine.tb_frame.f_code.co_code[mine.tb_lasti]] if mine else ""
+    on_purpose = instruction == "RAISE_VARARGS"  # the user's own `assert` or `raise`
+    if on_purpose and not isinstance(error, IndexError | SystemExit):
         unfinished = isinstance(error, NotImplementedError)  # perhaps only for this size
-        return Outcome(kind=Kind.REFUSED, problem=NOT_WRITTEN if unfinished else problem)
-    if isinstance(error, NameError | AttributeError | TypeError):
-        return _broken(problem)
-    return Outcome(kind=Kind.RAISED, problem=problem)
+        return Outcome(Kind.REFUSED, NOT_WRITTEN if unfinished else problem)
+    miswritten = isinstance(error, NameError | AttributeError | TypeError)
+    return Outcome(Kind.BROKEN if miswritten else Kind.RAISED, problem)
 
 
 def _shapes(variables: Mapping[str, Any]) -> str:
     """A wrong shape often raises only some lines later, so list those of the user's arrays."""
     shapes = [f"{name} {tuple(x.shape)}" for name, x in variables.items() if getattr(x, "ndim", 0)]
     return f"\nif that line is right, see the shapes: {', '.join(shapes)}" if shapes else ""
-
-
-def _is_raise(line: TracebackType) -> bool:
-    """Whether the error comes from an `assert` or a `raise` in this very line."""
-    return dis.opname[line.tb_frame.f_code.co_code[line.tb_lasti]] == "RAISE_VARARGS"
 
 
 def describe_error(error: BaseException) -> str:

@@ -8,7 +8,7 @@ from textwrap import indent
 from .known_mistakes import CONVENTIONS, MISTAKES, names
 from .locate_fault import STAGES, size_facts
 from .name_mistakes import Match
-from .run_function import TOLERANCE, Kind
+from .run_function import TOLERANCE
 
 RANDOM = """two calls on the same input differ, so the maths cannot be judged
 look for dropout left on, np.empty, or something that is kept between calls"""
@@ -60,8 +60,8 @@ def correct(part: str, result: Match) -> str:
 def measured(part: str, facts: list[str], p: object, stage: str | None = None) -> str:
     """The paragraph on a fault that has no name: the nearest fact first, then how it was found."""
     if stage:
-        zeroed = ", ".join(STAGES[stage]) or "no input"
-        facts = [*facts, f'the first stage that fails is "{stage}", with {zeroed} set to zero']
+        zeroed = ", ".join(STAGES[stage]) or "none"
+        facts = [*facts, f'the first stage that fails is "{stage}" (inputs set to zero: {zeroed})']
     first, *rest = filter(None, facts)
     return paragraph(f"{part}: {first}", *rest, f"measured with {p}")
 
@@ -69,8 +69,6 @@ def measured(part: str, facts: list[str], p: object, stage: str | None = None) -
 def did_not_run(part: str, result: Match) -> list[str]:
     """A paragraph on the first time that the function raised, or returned the wrong thing."""
     for p, outcome in result.unexplained:
-        if outcome.kind == Kind.BROKEN:
-            return [paragraph(f"{part}: {outcome.problem}")]
         if not outcome.arrays:
             return [measured(part, [outcome.problem, *size_facts(result, p)], p)]
     return []

@@ -109,6 +109,16 @@ def test_the_cache_holds_its_budget_and_no_more(monkeypatch, heads, k):
     assert budget / 2 < held < budget + 100_000
 
 
+def test_one_head_of_16_384_tokens_takes_less_than_100_mb():
+    x, table = np.zeros((16_384, 64), np.float32), np.zeros((33, 64), np.float32)
+    tracemalloc.start()
+    out, cache = relpos.forward(x, x, x, table, table, method="blocked")
+    relpos.backward(out, cache)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 100e6
+
+
 @pytest.fixture
 def _keep_nothing(monkeypatch):
     """So that the fixed budget does not hide an n × n array."""

@@ -78,10 +78,9 @@ def test_fewer_queries_and_each_optional_argument(module, rng, dtype):
     assert_like_the_library(module, arrays, {"scale": 1}, {"scale": 1})
 
 
-@pytest.mark.parametrize("module", [vectorised, pairwise])
-def test_each_gradient_has_the_shape_of_its_input(module, rng):
+def test_each_gradient_has_the_shape_of_its_input(rng):
     shapes = [(2, 3, 6, 2), (2, 1, 6, 2), (6, 4), (5, 2), (3, 5, 4)]
-    assert_like_the_library(module, [rng.normal(size=shape) for shape in shapes])
+    assert_like_the_library(vectorised, [rng.normal(size=shape) for shape in shapes])
 
 
 @three_files

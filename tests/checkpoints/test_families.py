@@ -165,7 +165,7 @@ def test_long_t5_masks_what_is_past_its_radius(read, radius):
             {},
             "32 buckets, but the config says 8",
         ),
-        (STACK, {REACH: 128, "is_decoder": "false"}, {}, "must be true or false"),
+        (STACK, {REACH: 128, "is_decoder": "false"}, {}, "an encoder's or a decoder's"),
         (LOCAL, {}, {}, "local_radius"),
         (BERT, {"model_type": "mctct", KIND: "relative_key"}, {}, "is not BERT's method"),
         (BERT, {"model_type": "bert", KIND: "absolute"}, {}, "is not BERT's method"),

@@ -131,8 +131,9 @@ def test_an_index_may_be_kept_but_only_with_its_k():
 @pytest.mark.parametrize(
     ("crash", "ok"), [("d_k % 2", True), ("n % 2", False), ("n == 1", False), ("d_k != 8", False)]
 )
-def test_only_a_crash_at_an_odd_width_is_excused(crash, ok):
-    line = f"np.zeros(2) + np.zeros(2 + ({crash}))\n    at = "
+@pytest.mark.parametrize("error", ["np.zeros(2) + np.zeros(3)", "len(2)"])  # JAX raises TypeError
+def test_only_a_crash_at_an_odd_width_is_excused(crash, ok, error):
+    line = f"{crash} and {error}\n    at = "
     report = relpos.diagnose(slipped(arrays, "at = ", line))
     assert report.ok == ok
     assert not ok or "d = 3" in report.notes[0]
