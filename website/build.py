@@ -73,7 +73,7 @@ def menu() -> str:
         "Use it": ["playground", entry(TEACHING), "download"],
         "Method": [f"{title} <{entry(file)}>" for file, title in METHOD.items()],
         "Results": [entry(GALLERY)],
-        "Manual": [entry(page) for page in manual],
+        "Manual": [entry(page) for page in (*manual, ROOT / "CHANGELOG.md")],
     }
     trees = [
         "\n".join(["```{toctree}", ":hidden:", f":caption: {caption}", "", *entries, "```"])

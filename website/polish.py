@@ -19,6 +19,8 @@ def setup(app: Sphinx) -> None:
 def polish(app: Sphinx, page: nodes.document) -> None:
     if app.env.docname == "figures/README":
         present_figures(page)
+    if app.env.docname == "docs/studies":
+        head_studies(page)
     describe_pictures(page)
     typeset_tables(page)
 
@@ -34,6 +36,16 @@ def present_figures(gallery: nodes.document) -> None:
         if not FIGURES[name].suffix:
             link = download(f"{name}.pdf", "Download as PDF")
             section += nodes.raw("", f"<p>{link}</p>", format="html")
+
+
+def head_studies(page: nodes.document) -> None:
+    """Its headings are bare names in lower case, so that JupyterLab can link to them."""
+    for heading in page.findall(nodes.title):
+        name = heading.astext()
+        if name in FIGURES:
+            heading[:] = [nodes.Text("The study "), nodes.literal(name, name)]
+        elif isinstance(heading[0], nodes.Text):
+            heading[0] = nodes.Text(heading[0][0].upper() + heading[0][1:])
 
 
 def describe_pictures(page: nodes.document) -> None:

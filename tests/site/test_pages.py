@@ -15,7 +15,7 @@ pytestmark = pytest.mark.site
 ROOT = Path(__file__).parents[2]
 SITE = ROOT / "build/site"
 NOTEBOOKS = sorted(ROOT.glob("tutorials/*.ipynb"))
-SOURCES = [*sorted(ROOT.glob("[dft]*/*.md")), *NOTEBOOKS]
+SOURCES = [*sorted(ROOT.glob("[dft]*/*.md")), ROOT / "CHANGELOG.md", *NOTEBOOKS]
 
 # Outputs that hide the end of a line, and tables whose first column cannot be scrolled to.
 CUT_OFF = """() => {
