@@ -68,7 +68,7 @@ class Encoder:
         trace: Trace | None = None,
     ) -> tuple[Array, Backward]:
         if self.add_positions:
-            x, positions_backward = self.add_positions(x, 0)
+            x, positions_backward = self.add_positions(x)
         x, dropout_backward = dropout(x, self.dropout, rng)
         block_backwards = []
         for block in self.blocks:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -37,15 +36,12 @@ class Attention:
         x: Array,  # (batch, n_q, width)  makes the queries
         source: Array,  # (batch, n_k, width)  makes the keys and values
         mask: Array | None = None,  # (batch, n_k)  false at padding
-        past: "Past | None" = None,  # earlier keys and values; `source` is then only what is new
         trace: "Trace | None" = None,  # gets a record of this call
     ) -> tuple[Array, Callable[[Array], tuple[Array, Array]]]:
         query, query_backward = self.query(x)
         key, key_backward = self.key(source)
         value, value_backward = self.value(source)
         query, key, value = (split_heads(y, self.heads) for y in (query, key, value))
-        if past is not None:
-            key, value = past.extend(key, value)
 
         arguments, positions_backward = self.positions(query, key, self.causal)
         arguments = arguments | {"value": value, "causal": self.causal}
@@ -79,23 +75,6 @@ def join_heads(x: Array) -> Array:
     """``(batch, heads, n, d)`` to ``(batch, n, width)``."""
     batch, heads, n, d = x.shape
     return x.swapaxes(1, 2).reshape(batch, n, heads * d)
-
-
-@dataclass
-class Past:
-    """The keys and values that one layer has made so far while decoding, without positions."""
-
-    key: Array  # (batch, heads, n, d)
-    value: Array
-
-    def extend(self, key: Array, value: Array) -> tuple[Array, Array]:
-        self.key = np.concatenate([self.key, key], axis=2)
-        self.value = np.concatenate([self.value, value], axis=2)
-        return self.key, self.value
-
-    @property
-    def n(self) -> int:
-        return int(self.key.shape[2])
 
 
 class Call(NamedTuple):

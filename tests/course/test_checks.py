@@ -371,7 +371,11 @@ def test_the_cases_share_no_accident_of_size(name):
         return SOLUTIONS[name](*case)
 
     check(watched)
-    sizes = {size for size in zip(*cases[:4], strict=True) if set(size) != {1}}
+    sizes = {
+        size
+        for size in zip(*list(dict.fromkeys(map(tuple, cases)))[:4], strict=True)
+        if set(size) != {1}
+    }
     for a, b in combinations([0, *sizes], 2):
         assert np.ptp(np.subtract(a, b)), (a, b)
 

@@ -36,6 +36,14 @@ def test_moving_a_sentence_along_changes_none_of_its_scores(name, rng):
 
 
 @pytest.mark.parametrize("name", SCHEMES)
+def test_the_newest_queries_alone_get_the_scores_that_they_get_among_all(name, rng):
+    scheme = shaken(SCHEMES[name].in_attention(CONFIG, rng), rng)
+    query, key = rng.normal(size=(2, 1, 3, 12, 4))
+    among_all = scores(scheme, query, key)[:, :, 10:]
+    assert_allclose(scores(scheme, query[:, :, 10:], key), among_all, atol=1e-12)
+
+
+@pytest.mark.parametrize("name", SCHEMES)
 def test_only_alibi_and_no_positions_cannot_tell_left_from_right(name, rng):
     model = shaken(CharacterModel("abcde", Config(name, width=12, heads=3), rng), rng)
     tokens, hide = np.array([[0, 1, 2, 3, 4]]), np.array([[False, False, True, False, False]])
@@ -107,7 +115,7 @@ def test_one_step_moves_t5s_bias_and_the_learned_table_as_far_as_what_they_are_a
     model = CharacterModel("ab", configure(positions="learned"), rng)
     model.encoder.add_positions.table.value[:] = model.embedding.weight.value[:] = 1
     tokens, _ = model.embedding(np.array([[0, 1]]))
-    assert_allclose(model.encoder.add_positions(0 * tokens, 0)[0], tokens)
+    assert_allclose(model.encoder.add_positions(0 * tokens)[0], tokens)
 
 
 def test_a_lone_alibi_head_has_the_slope_of_its_config(rng):

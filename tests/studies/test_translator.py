@@ -14,9 +14,9 @@ from relpos.studies.translation.translator import (
     END,
     PAD,
     START,
-    Drafts,
     Translator,
     beam_search,
+    next_log_probabilities,
     padded,
 )
 
@@ -33,14 +33,15 @@ def random_model(positions="shaw", vocabulary=9, seed=0):
 
 
 @pytest.mark.parametrize("positions", SCHEMES)
-def test_cached_decoding_equals_uncached(positions, rng):
+def test_decoding_a_token_at_a_time_gives_the_probabilities_of_training(positions, rng):
     model, source, target = random_model(positions), padded(SOURCES), rng.integers(3, 9, (3, 6))
     logits = model.logits(source, target)[0].reshape(3, 6, -1)
     expected = logits - np.log(np.exp(logits).sum(axis=-1, keepdims=True))
-    drafts = Drafts(model, source)
+    memory, _ = model.encoder(model.embedding(source)[0], source != PAD)
     for step in range(6):
-        assert_allclose(drafts.log_probabilities()[:, END:], expected[:, step, END:], atol=1e-12)
-        drafts.extend(np.arange(3), target[:, step])
+        drafts = np.insert(target[:, :step], 0, START, axis=1)
+        found = next_log_probabilities(model, memory, source != PAD, drafts)
+        assert_allclose(found[:, END:], expected[:, step, END:], atol=1e-12)
 
 
 @pytest.mark.parametrize(

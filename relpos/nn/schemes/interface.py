@@ -8,11 +8,11 @@ the queries ``(batch, heads, n_q, d)`` and keys ``(batch, heads, n_k, d)``::
     d_query, d_key = backward(relpos.backward(d_out, cache))
 
 `backward` also adds to the gradients of the scheme's parameters. The keys start at position 0, and
-the last query sits at the last key: n_q < n_k only when a decoder has kept its earlier keys.
+the last query sits at the last key: our models have n_q = n_k, but cached decoding would not.
 
 A dict `terms`, if the scheme has one, tells the explorer what the terms of its score are.
 
-Absolute positions are added to the input instead, once: ``x, backward = add(x, start)``.
+Absolute positions are added to the input instead, once: ``x, backward = add(x)``.
 """
 
 from collections.abc import Callable
@@ -27,7 +27,7 @@ from ..config import Config
 Arguments = dict[str, Any]  # for relpos.forward: query, key, and whatever carries the positions
 Backward = Callable[[Gradients], tuple[Array, Array]]
 Scheme = Callable[[Array, Array, bool], tuple[Arguments, Backward]]
-AddPositions = Callable[[Array, int], tuple[Array, Callable[[Array], Array]]]
+AddPositions = Callable[[Array], tuple[Array, Callable[[Array], Array]]]
 MakeScheme = Callable[[Config, Generator], Scheme]
 
 

@@ -26,16 +26,16 @@ class Learned:
         self.scale = config.table_scale or config.width**0.5
         self.table = Parameter(rng.normal(0, 0.5 / self.scale, (config.length, config.width)))
 
-    def __call__(self, x: Array, start: int) -> tuple[Array, Backward]:
-        end, places = start + x.shape[1], len(self.table.value)
-        if end > places:
+    def __call__(self, x: Array) -> tuple[Array, Backward]:
+        n, places = x.shape[1], len(self.table.value)
+        if n > places:
             raise ValueError(
-                f"the scheme learned has vectors for {places} places, so it cannot read {end:,} "
+                f"the scheme learned has vectors for {places} places, so it cannot read {n:,} "
                 "characters at a time"
             )
 
         def backward(d_out: Array) -> Array:
-            self.table.grad[start:end] += self.scale * d_out.sum(axis=0)  # the batch shares rows
+            self.table.grad[:n] += self.scale * d_out.sum(axis=0)  # the batch shares rows
             return d_out
 
-        return x + self.scale * self.table.value[start:end], backward
+        return x + self.scale * self.table.value[:n], backward

@@ -47,6 +47,6 @@ def fixed_waves(config: Config, rng: Generator) -> AddPositions:
     return add_sinusoids
 
 
-def add_sinusoids(x: Array, start: int) -> tuple[Array, Backward]:
-    """`x` is ``(batch, n, width)``, and its first token is at position `start`."""
-    return x + sinusoids(*x.shape[1:], start=start).astype(x.dtype), lambda d_out: d_out
+def add_sinusoids(x: Array) -> tuple[Array, Backward]:
+    """`x` is ``(batch, n, width)``."""
+    return x + sinusoids(*x.shape[1:]).astype(x.dtype), lambda d_out: d_out

@@ -13,11 +13,10 @@ from ...arguments import Array
 from ...nn import schemes
 from ...nn.config import Config
 from ...nn.layers import FeedForward, LayerNorm
-from ...nn.multihead import Attention, Past, Trace
+from ...nn.multihead import Attention, Trace
 from ...nn.schemes.interface import NoPositions
 
 Backward = Callable[[Array], tuple[Array, Array]]  # d_out to d_x, d_memory
-BlockPast = tuple[Past, Past]  # of a block's self-attention, and of its cross-attention
 
 
 class DecoderBlock:
@@ -33,18 +32,14 @@ class DecoderBlock:
         self.feed_forward = FeedForward(config.width, config.feed_forward, rng)
 
     def __call__(
-        self, x: Array, memory: Array, mask: Array, past: BlockPast | None, trace: Trace | None
+        self, x: Array, memory: Array, mask: Array, trace: Trace | None
     ) -> tuple[Array, Backward]:
-        own_past, cross_past = past or (None, None)
-        if cross_past is not None:
-            memory = memory[:, cross_past.n :]  # after the first token, none of it is new
-
         normal, norm_1_backward = self.attention_norm(x)
-        attended, attention_backward = self.attention(normal, normal, None, own_past, trace)
+        attended, attention_backward = self.attention(normal, normal, None, trace)
         x = x + attended
 
         normal, norm_2_backward = self.cross_norm(x)
-        recalled, cross_backward = self.cross(normal, memory, mask, cross_past, trace)
+        recalled, cross_backward = self.cross(normal, memory, mask, trace)
         x = x + recalled
 
         normal, norm_3_backward = self.feed_forward_norm(x)
@@ -67,24 +62,18 @@ class DecoderBlock:
 
 class Decoder:
     def __init__(self, config: Config, rng: Generator) -> None:
-        self.config = config
         self.add_positions = schemes.find(config.positions).on_input(config, rng)
         self.blocks = [DecoderBlock(config, rng) for _ in range(config.layers)]
         self.norm = LayerNorm(config.width)
 
     def __call__(
-        self,
-        x: Array,
-        memory: Array,
-        mask: Array,
-        past: list[BlockPast] | None = None,  # with this, `x` is only the tokens that are new
-        trace: Trace | None = None,
+        self, x: Array, memory: Array, mask: Array, trace: Trace | None = None
     ) -> tuple[Array, Backward]:
         if self.add_positions:
-            x, positions_backward = self.add_positions(x, past[0][0].n if past else 0)
+            x, positions_backward = self.add_positions(x)
         block_backwards = []
-        for number, block in enumerate(self.blocks):
-            x, block_backward = block(x, memory, mask, past[number] if past else None, trace)
+        for block in self.blocks:
+            x, block_backward = block(x, memory, mask, trace)
             block_backwards.append(block_backward)
         out, norm_backward = self.norm(x)
 
@@ -96,7 +85,3 @@ class Decoder:
             return positions_backward(d_x) if self.add_positions else d_x, d_memory
 
         return out, backward
-
-    def empty_past(self, batch: int) -> list[BlockPast]:
-        nothing = np.zeros((batch, self.config.heads, 0, self.config.d), np.float32)
-        return [(Past(nothing, nothing), Past(nothing, nothing)) for _ in self.blocks]

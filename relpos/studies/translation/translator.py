@@ -4,7 +4,6 @@ One embedding serves the source, the target and the output layer.
 """
 
 from collections.abc import Callable, Sequence
-from itertools import chain
 
 import numpy as np
 from numpy.random import Generator
@@ -63,35 +62,17 @@ def padded(sentences: Sequence[Sequence[int]]) -> Array:
     return batch
 
 
-class Drafts:
-    """A batch of unfinished translations, with the keys and values of their tokens so far."""
-
-    def __init__(self, model: Translator, source: Array) -> None:
-        self.model, self.mask = model, source != PAD
-        self.memory, _ = model.encoder(model.embedding(source)[0], self.mask)
-        self.past = model.decoder.empty_past(len(source))
-        self.tokens = np.full((len(source), 1), START)
-        self.limit = 2 * self.mask.sum(axis=1) + 10  # the most tokens each may have
-
-    def log_probabilities(self) -> Array:
-        """Of each next token, ``(batch, vocabulary)``. Only the newest token is computed."""
-        done = self.tokens.shape[1] - 1
-        x, _ = self.model.embedding(self.tokens[:, -1:])
-        x, _ = self.model.decoder(x, self.memory, self.mask, past=self.past)
-        logits, _ = self.model.embedding.logits(x[:, 0])
-        logits -= logits.max(axis=1, keepdims=True)
-        logits -= np.log(np.exp(logits).sum(axis=1, keepdims=True))
-        logits[:, [PAD, START]] = -np.inf
-        logits[done >= self.limit, END + 1 :] = -np.inf
-        return logits
-
-    def extend(self, parents: Array, tokens: Array) -> None:
-        """Keep the translations numbered `parents`, each with one more token."""
-        self.tokens = np.column_stack([self.tokens[parents], tokens])
-        self.limit = self.limit[parents]
-        self.memory, self.mask = self.memory[parents], self.mask[parents]
-        for past in chain(*self.past):
-            past.key, past.value = past.key[parents], past.value[parents]
+def next_log_probabilities(model: Translator, memory: Array, mask: Array, drafts: Array) -> Array:
+    """Of each token that could follow these unfinished translations: ``(drafts, vocabulary)``."""
+    x, _ = model.embedding(drafts)
+    x, _ = model.decoder(x, memory, mask)
+    logits, _ = model.embedding.logits(x[:, -1])
+    logits -= logits.max(axis=1, keepdims=True)
+    logits -= np.log(np.exp(logits).sum(axis=1, keepdims=True))
+    logits[:, [PAD, START]] = -np.inf
+    too_long = drafts.shape[1] > 2 * mask.sum(axis=1) + 10
+    logits[too_long, END + 1 :] = -np.inf
+    return logits
 
 
 def beam_search(
@@ -102,22 +83,25 @@ def beam_search(
     The winner has the highest log-probability over ``((5 + length) / 6) ** penalty``. A beam
     of 1 is greedy search.
     """
-    drafts = Drafts(model, source)
+    mask = source != PAD
+    memory, _ = model.encoder(model.embedding(source)[0], mask)
+    drafts = np.full((len(source), 1), START)
     sentences, totals = np.arange(len(source)), np.zeros(len(source))  # for each unfinished one
     finished: list[list[tuple[float, list[int]]]] = [[] for _ in source]
     while len(sentences):
-        scores = totals[:, None] + drafts.log_probabilities()  # (unfinished, vocabulary)
-        length, kept = drafts.tokens.shape[1], []
+        scores = next_log_probabilities(model, memory[sentences], mask[sentences], drafts)
+        scores = scores + totals[:, None]  # (unfinished, vocabulary)
+        length, kept = drafts.shape[1], []
         for sentence in np.unique(sentences):
             rows = np.flatnonzero(sentences == sentence)
             for row, token in _best(scores[rows], beam - len(finished[sentence])):
                 if token == END:
                     score = scores[rows[row], END] / ((5 + length) / 6) ** penalty
-                    finished[sentence].append((score, drafts.tokens[rows[row], 1:].tolist()))
+                    finished[sentence].append((score, drafts[rows[row], 1:].tolist()))
                 else:
                     kept.append((rows[row], token))
         parents, tokens = np.array(kept, dtype=int).reshape(-1, 2).T
-        drafts.extend(parents, tokens)
+        drafts = np.column_stack([drafts[parents], tokens])
         sentences, totals = sentences[parents], scores[parents, tokens]
     return [max(candidates)[1] for candidates in finished]
 
