@@ -43,8 +43,6 @@ def check(function: Function) -> Feedback:
     The result is true if the answer is correct. Print it to see what is wrong. Its `mark` is
     the one that `relpos mark` records.
 
-    Examples
-    --------
     >>> def row_of(i, j, k):
     ...     return max(-k, min(k, i - j)) + k
     >>> check(row_of)  # doctest: +ELLIPSIS

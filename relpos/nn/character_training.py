@@ -47,44 +47,15 @@ def train(
     check: bool = True,
     progress: bool | Watch = True,
 ) -> CharacterModel:
-    """Train a small Transformer on characters.
+    """Train a small Transformer on characters, and return it.
 
-    Parameters
-    ----------
-    text
-        The text itself, or the `Path` of a file. Its last tenth is held out. By default, Python's
-        help topics. A puzzle writes its own.
-    positions
-        A scheme's name, as for ``relpos train --positions``, or a class of your own.
-    task
-        "fill" in hidden characters, predict the "next" one, or a puzzle: "three-back",
-        "told-where", "how-far", "needle", "first", or your own ``f(n, rng) -> text, answers``.
-    layers, heads, width, length
-        The model's sizes, and the length of the sequences in training. None is the task's own.
-    per_head
-        Give each head its own a^K and a^V.
-    max_distance
-        Shaw's k.
-    reach
-        T5's buckets widen up to this distance. By default 8, like k.
-    steps, learning_rate
-        Adam's rate rises to `learning_rate` over the first tenth of the steps, then falls to zero.
-        Each task has its own defaults.
-    seed
-        Settles the first parameters and the batches.
-    check
-        Stop if your own scheme's backward pass is wrong, or would leave a table untrained.
-    progress
-        Show a progress bar; or a function, which is called with the model after each step.
+    `text` is the text itself, or the `Path` of a file; by default, Python's help topics. Its last
+    tenth is held out. `positions` is a scheme's name, or a class of your own. `task` is "fill",
+    "next", a puzzle's name, or your own puzzle: ``f(n, rng) -> text, answers``. A size, `steps` or
+    `learning_rate` that is None is the task's own. `check` stops a scheme of yours whose backward
+    pass is wrong. `progress` shows a bar, or is a function that gets the model after each step.
+    docs/schemes.md explains every option.
 
-    Returns
-    -------
-    model
-        With ``losses``, ``accuracy(length)``, ``attention(text)``, and ``fill(text)`` or
-        ``predict(text)``.
-
-    Examples
-    --------
     >>> model = train("tick tock " * 100, "rope", steps=60, progress=False)
     >>> model.fill("tick t_ck")  # doctest: +ELLIPSIS
     'tick t...ck'

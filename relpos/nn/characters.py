@@ -156,23 +156,28 @@ class CharacterModel:
 
     def changed(self, positions: Positions = None, window: int | None = None) -> Self:
         """A model with the same parameters, in which positions enter differently."""
+        if positions is None and window is None:
+            return self
         model = copy(self)
         if positions is not None:
             model.config = replace(model.config, positions=positions)
+            model.encoder = Encoder(model.config, np.random.default_rng(0))
+            ours, theirs = parameters(self), parameters(model)
+            if _shapes(ours) != _shapes(theirs):
+                raise ValueError(
+                    "positions= swaps only schemes with the same parameters, such as rope and "
+                    f"clipped-rope, but {name_of(self.config.positions)} and "
+                    f"{name_of(positions)} learn different ones"
+                )
+            for name, parameter in theirs.items():
+                parameter.value = ours[name].value
         if window is not None:
             model.config = replace(model.config, window=integer("window", window, least=1))
-        if model.config is self.config:
-            return self
-        model.encoder = self.encoder.with_positions(model.config, keep=positions is None)
-        ours, theirs = parameters(self), parameters(model)
-        if _shapes(ours) != _shapes(theirs):
-            raise ValueError(
-                "positions= swaps only schemes with the same parameters, such as rope and "
-                f"clipped-rope, but {name_of(self.config.positions)} and "
-                f"{name_of(model.config.positions)} learn different ones"
-            )
-        for name, parameter in theirs.items():
-            parameter.value = ours[name].value
+            model.encoder = copy(model.encoder)
+            model.encoder.blocks = [copy(block) for block in model.encoder.blocks]
+            for block in model.encoder.blocks:
+                block.attention = copy(block.attention)
+                block.attention.window = model.config.window
         return model
 
     def example(self, length: int | None = None, seed: int = 0) -> Example:

@@ -3,10 +3,6 @@
 Dropout is applied only if a pass is given an `rng`. A `trace` collects the attention calls.
 """
 
-from copy import copy
-from typing import Self
-
-import numpy as np
 from numpy.random import Generator
 
 from ..arguments import Array
@@ -84,17 +80,3 @@ class Encoder:
             return positions_backward(d_x) if self.add_positions else d_x
 
         return out, backward
-
-    def with_positions(self, config: Config, keep: bool) -> Self:
-        """A copy with the same parameters and the window of `config`; unless `keep`, its scheme."""
-        encoder, rng = copy(self), np.random.default_rng(0)
-        scheme = schemes.find(config.positions)
-        encoder.blocks = [copy(block) for block in self.blocks]
-        for block in encoder.blocks:
-            block.attention = copy(block.attention)
-            block.attention.window = config.window
-            if not keep:
-                block.attention.positions = scheme.in_attention(config, rng)
-        if not keep:
-            encoder.add_positions = scheme.on_input(config, rng)
-        return encoder

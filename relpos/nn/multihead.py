@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
 from numpy.random import Generator
 
 from ..arguments import Array

@@ -46,19 +46,10 @@ def compare_schemes(
 ) -> "Comparison":
     """Train each scheme in the same way, and compare each with the first.
 
-    Seed 0 picks each scheme's learning rate. Then seeds 1 to `seeds` are trained and reported.
-
-    Parameters
-    ----------
-    schemes
-        Names, or classes of your own.
-    task, text, steps, check
-        As for `relpos.nn.train`.
-    lengths
-        To test at. By default the length of training, and 16 times that if the text allows.
-    **model
-        `layers`, `heads`, `width`, `length`, `per_head`, `max_distance` and `reach`: as for
-        `relpos.nn.train`.
+    Seed 0 picks each scheme's learning rate. Then seeds 1 to `seeds` are trained, and tested at
+    `lengths`: by default that of training, and 16 times that if the text allows. `schemes` holds
+    names, or classes of your own. The rest are as for `relpos.nn.train`; `model` takes its
+    `layers`, `heads`, `width`, `length`, `per_head`, `max_distance` and `reach`.
     """
     if isinstance(schemes, str) or not np.iterable(schemes) or not (schemes := list(schemes)):
         raise TypeError('schemes must be a list of names or classes, such as ["shaw", "rope"]')

@@ -29,7 +29,8 @@ def recompute(
     writable_folder(folder / "runs")
     workers = 1 if study.timed else workers or cores()
     # Hashing the data also fetches it, once, before the workers want it.
-    context = [study.run.__module__, code_hash(), study.data_hash(), versions(*study.packages)]
+    code = sha256(*sorted(PACKAGE.rglob("*.py")))  # so that no run of other code is reused
+    context = [study.run.__module__, code, study.data_hash(), versions(*study.packages)]
     earlier = None
     if only and results_file(study.name, folder).exists():
         earlier = load_results(study.name, folder)
@@ -102,11 +103,6 @@ def recorded_seconds(study: Study, only: Sequence[str] = ()) -> list[float]:
     recorded = load_results(study.name)
     runs = recorded["runs"] if only else recorded["runs"] + recorded["tuning"]
     return [run["seconds"] for run in runs if run["setting"] in (only or study.settings)]
-
-
-def code_hash() -> str:
-    """A hash of relpos's source files, so that a run made by other code is never reused."""
-    return sha256(*sorted(PACKAGE.rglob("*.py")))
 
 
 def _tune(

@@ -44,8 +44,6 @@ def alibi_bias(heads: int, n_q: int, n_k: int, *, query_start: int | None = None
     `query_start` is the position of the first query among the keys. By default the last query
     sits at the last key.
 
-    Examples
-    --------
     >>> alibi_bias(8, 1, 4)[0]
     array([[-1.5, -1. , -0.5,  0. ]])
     """

@@ -67,8 +67,6 @@ def rotate(x: ArrayLike, *, start: int = 0, base: float = BASE, interleaved: boo
     A point is two neighbouring columns, as in RoFormer and GPT-J. With ``interleaved=False`` it is
     columns m and m + d / 2, as in Llama. float32 stays float32.
 
-    Examples
-    --------
     >>> rotate([[1, 0], [1, 0], [1, 0]]).round(2)
     array([[ 1.  ,  0.  ],
            [ 0.54,  0.84],

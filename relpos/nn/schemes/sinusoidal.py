@@ -20,8 +20,6 @@ from .interface import AddPositions
 def sinusoids(n: int, width: int, *, start: int = 0) -> Array:
     """Encode the `n` positions from `start`, which may be negative: ``(n, width)``.
 
-    Examples
-    --------
     >>> sinusoids(3, 2).round(2)
     array([[ 0.  ,  1.  ],
            [ 0.84,  0.54],

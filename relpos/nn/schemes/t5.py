@@ -90,8 +90,6 @@ def t5_buckets(
     to `max_distance`, and the last takes all that is further. A decoder is not `bidirectional`:
     all its buckets look back.
 
-    Examples
-    --------
     >>> t5_buckets(1, 5, query_start=2)
     array([[ 2,  1,  0, 17, 18]])
     """

@@ -63,8 +63,6 @@ def explore(
     `attention`, or a list of them for each sequence. `caption` is plain text, in which only a^K
     and a^V are typeset. More than 256 tokens, or more than 40 MB, is refused.
 
-    Examples
-    --------
     >>> import numpy as np, relpos
     >>> x = np.eye(3)
     >>> out, cache = relpos.forward(x, x, x, a_k=x, a_v=x)
