@@ -11,6 +11,7 @@ from .verdicts import compare
 STUDY = characters.study(
     "ablation",
     "Is a^V needed?",
+    characters.run,
     {p: characters.setting(positions=p) for p in ("shaw", "key-only", "value-only", "none")},
 )
 

@@ -2,7 +2,8 @@
 
 import hashlib
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -60,14 +61,7 @@ def data_hash() -> str:
     return hashlib.sha256(standard_library_english().encode()).hexdigest()
 
 
-def study(
-    name: str,
-    question: str,
-    settings: dict[str, Record],
-    run: Callable[..., Record] = run,
-    rates: tuple[float, ...] = RATES,
-) -> Study:
-    return Study(name, question, run, settings, data_hash, REPORTED_SEEDS, rates)
+study = partial(Study, data_hash=data_hash, seeds=REPORTED_SEEDS, rates=RATES)
 
 
 def setting(**changes: Any) -> Record:

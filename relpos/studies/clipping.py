@@ -17,6 +17,7 @@ from .verdicts import scores
 STUDY = characters.study(
     "clipping",
     "How large must k be?",
+    characters.run,
     {
         **{f"k={k}": characters.setting(max_distance=k) for k in (0, 1, 2, 4, 8, 16)},
         "k=1, zero beyond": characters.setting(max_distance=1, zero_beyond=True),

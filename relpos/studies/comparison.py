@@ -10,13 +10,12 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from tqdm.auto import tqdm
 
 from ..arguments import integer
 from ..nn import tasks
 from ..nn.character_training import configure, texts, untrained
 from ..nn.characters import CharacterModel
-from ..nn.config import LIMITS
+from ..nn.config import Config
 from ..nn.examples import Puzzle
 from ..nn.parameter import parameters, restored
 from ..nn.schemes.interface import MakeScheme
@@ -27,10 +26,7 @@ from .drawing import bars, differences, literal, panels, provenance
 from .runner import best_choice, conduct
 from .study import TUNING_SEED, Record, Study
 from .verdicts import SOLVED, by_setting, compare, scores
-from .workers import attempt, cores, in_parallel
-
-OPTIONS = (*LIMITS, "per_head", "max_distance", "reach")
-USUAL_TRIALS = 3  # the best rate, and one on each side
+from .workers import attempt
 
 
 def compare_schemes(
@@ -53,13 +49,9 @@ def compare_schemes(
     """
     if isinstance(schemes, str) or not np.iterable(schemes) or not (schemes := list(schemes)):
         raise TypeError('schemes must be a list of names or classes, such as ["shaw", "rope"]')
-    by_name = {name_of(scheme): scheme for scheme in schemes}
-    if len(by_name) < len(schemes):
-        raise ValueError(f"each scheme needs its own name, got {list(map(name_of, schemes))}")
-    if unknown := model.keys() - set(OPTIONS):
-        raise TypeError(
-            f"there is no option {min(unknown)!r}; the model's are {', '.join(OPTIONS)}"
-        )
+    names = [name_of(scheme) for scheme in schemes]
+    if len(set(names)) < len(names):
+        raise ValueError(f"each scheme needs its own name, got {names}")
     steps = tasks.find(task).steps if steps is None else integer("steps", steps, least=1)
     reported = tuple(range(1, integer("seeds", seeds, least=1) + 1))
 
@@ -75,54 +67,28 @@ def compare_schemes(
             rehearse(config)
 
     shared = {"task": name_of(task), "steps": steps, "lengths": lengths}
-    shared |= {name: getattr(configs[0], name) for name in model if name != "reach"}
-    if model.get("reach") is not None:
-        shared["reach"] = configs[0].reach
+    shared |= {name: getattr(configs[0], name) for name in model if model[name] is not None}
     study = Study(
         "comparison",
         f"Which scheme does best at the task {name_of(task)}?",
-        partial(_run, by_name, task, text),
-        {name: {"positions": name, **shared} for name in by_name},
+        partial(_run, dict(zip(names, configs, strict=True)), text),
+        {name: {"positions": name, **shared} for name in names},
         data_hash=lambda: hashlib.sha256(text.encode()).hexdigest() if text else None,
         seeds=reported,
         rates=characters.RATES,
         constants={"alibi": characters.SLOPES} if configs[0].heads == 1 else {},
     )
-    return Comparison(_conduct(study))
+    return Comparison(conduct(study, partial(attempt, study.run)))
 
 
-def _run(
-    schemes: dict[str, str | MakeScheme], task: str | Puzzle, text: str | None, /, **options: Any
-) -> Record:
+def _run(configs: dict[str, Config], text: str | None, /, **options: Any) -> Record:
     """The results hold only names, so here the task and the scheme take their names' place."""
-    options |= {"task": task, "positions": schemes[options["positions"]]}
-    sizes = {name: options[name] for name in OPTIONS if name in options}
-    spare = CharacterModel(
-        "a", configure(task, options["positions"], **sizes), np.random.default_rng(0)
-    )
+    config = configs[options["positions"]]
+    options |= {"task": config.task, "positions": config.positions}
+    spare = CharacterModel("a", config, np.random.default_rng(0))
     # A table that a class keeps from model to model must start each run as it is now.
     with restored(list(parameters(spare).values())):
         return characters.run(text=text, **options)
-
-
-def _conduct(study: Study) -> Record:
-    """Carry it out on all cores. The bar's total is an estimate until the rates are picked."""
-    searches = sum(len(study.constants.get(name, [{}])) for name in study.settings)
-    reported = len(study.settings) * len(study.seeds)
-
-    def measure(jobs: list[Record]) -> list[Record]:
-        if jobs[0]["seed"] == TUNING_SEED:
-            bar.total = max(bar.total or 0, bar.n + len(jobs) + reported)
-        else:
-            bar.total = bar.n + reported
-        found = []
-        for numbers in in_parallel([partial(attempt, study.run, job) for job in jobs], cores()):
-            found.append(numbers)
-            bar.update()
-        return found
-
-    with tqdm(total=USUAL_TRIALS * searches + reported, unit="run", disable=None) as bar:
-        return conduct(study, measure)
 
 
 def _lengths(given: Iterable[int] | None, models: list[CharacterModel], held_out: str) -> list[int]:

@@ -44,17 +44,13 @@ LOOKS = {
 def label(setting: str) -> str:
     if setting in LOOKS:
         return LOOKS[setting][0]
-    return setting.replace("k=", "k = ") if _is_shaws(setting) else literal(setting)
+    return setting.replace("k=", "k = ") if setting.startswith("k=") else literal(setting)
 
 
 def colour(setting: str) -> str:
     if setting in LOOKS:
         return LOOKS[setting][1]
-    return style.BOTH if _is_shaws(setting) else YOURS
-
-
-def _is_shaws(setting: str) -> bool:
-    return setting.startswith("k=") or setting == "pointer-only"
+    return style.BOTH if setting.startswith("k=") else YOURS
 
 
 def literal(text: str) -> str:

@@ -45,6 +45,7 @@ def far_weight(model: CharacterModel, length: int) -> list[float]:
 STUDY = characters.study(
     "far-keys",
     "Why does Transformer-XL beat Shaw's tables on long text?",
+    run,
     {
         name: characters.setting(positions=positions, rate=rate, steps=3000, lengths=LENGTHS)
         for name, positions, rate in [
@@ -53,7 +54,6 @@ STUDY = characters.study(
             ("transformer-xl", "transformer-xl", 0.01),
         ]
     },
-    run=run,
     rates=(),
 )
 

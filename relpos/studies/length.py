@@ -21,6 +21,7 @@ SCHEMES["shaw, k=64"] = {"positions": "shaw", "max_distance": 64}
 STUDY = characters.study(
     "length",
     "Does it carry to longer sequences?",
+    characters.run,
     {
         name: characters.setting(steps=STEPS, lengths=LENGTHS, **scheme)
         for name, scheme in SCHEMES.items()

@@ -30,11 +30,11 @@ def run(seed: int, rate: float, steps: int, lengths: Sequence[int], **options: A
 STUDY = characters.study(
     "next",
     "Which scheme carries a decoder to longer text?",
+    run,
     {
         name: characters.setting(task="next", steps=STEPS, lengths=LENGTHS, **options)
         for name, options in characters.EVERY_SCHEME.items()
     },
-    run=run,
 )
 
 

@@ -3,21 +3,25 @@
 import math
 import warnings
 from collections.abc import Callable, Sequence
+from functools import partial
 from operator import itemgetter
 from pathlib import Path
+
+from tqdm.auto import tqdm
 
 from ..files import check_output, writable_folder, write_json, writing
 from .corpora import sha256
 from .study import FORMAT, TUNING_SEED, VERSION, Record, Study, load_results, results_file, versions
-from .workers import cores, run_all
+from .workers import ALL_CORES, attempt_once, run_all
 
 PACKAGE = Path(__file__).parents[1]
 TRIAL = ("setting", "seed", "rate", "validation_loss", "seconds")  # what is kept of a tuning run
-Measure = Callable[[list[Record]], list[Record]]  # from each run's options to what it measured
+USUAL_TRIALS = 3  # the best rate, and one on each side
+RunJobs = Callable[[list[Record]], list[Record]]
 
 
 def recompute(
-    study: Study, folder: Path, only: Sequence[str] = (), workers: int | None = None
+    study: Study, folder: Path, only: Sequence[str] = (), workers: int = ALL_CORES
 ) -> Record:
     """Run `study`, write ``folder/NAME.json``, and return what it holds.
 
@@ -27,25 +31,25 @@ def recompute(
     path = folder / f"{study.name}.json"
     check_output(path)
     writable_folder(folder / "runs")
-    workers = 1 if study.timed else workers or cores()
-    # Hashing the data also fetches it, once, before the workers want it.
     code = sha256(*sorted(PACKAGE.rglob("*.py")))  # so that no run of other code is reused
+    # Hashing the data also fetches it, once, before the workers want it.
     context = [study.run.__module__, code, study.data_hash(), versions(*study.packages)]
+    measure = partial(attempt_once, folder / "runs", context, study.run)
     earlier = None
     if only and results_file(study.name, folder).exists():
         earlier = load_results(study.name, folder)
-
-    def measure(options: list[Record]) -> list[Record]:
-        return run_all(study.run, options, context, folder / "runs", workers, study.name)
-
-    results = conduct(study, measure, only, earlier)
+    results = conduct(study, measure, only, earlier, 1 if study.timed else workers)
     with writing(path) as drafts:
         write_json(drafts[path.name], results)
     return results
 
 
 def conduct(
-    study: Study, measure: Measure, only: Sequence[str] = (), earlier: Record | None = None
+    study: Study,
+    measure: Callable[[Record], Record],  # from a run's options to what it measured
+    only: Sequence[str] = (),
+    earlier: Record | None = None,
+    workers: int = ALL_CORES,
 ) -> Record:
     """The results of `study`, or of `only` some settings, laid over the `earlier` results.
 
@@ -65,35 +69,38 @@ def conduct(
     if earlier is not None:
         results |= _kept(earlier, fresh, results["data_sha256"])
 
+    tuned = {trial["setting"] for trial in results["tuning"]}
+    untuned = {name: study.constants.get(name, [{}]) for name in fresh if name not in tuned}
+    searches = sum(map(len, untuned.values())) if study.rates else 0
+    estimate = USUAL_TRIALS * searches + len(fresh) * len(study.seeds)
+
     def run(jobs: list[Record]) -> list[Record]:
         options = [
             fresh[job["setting"]] | {name: job[name] for name in job if name != "setting"}
             for job in jobs
         ]
-        return [job | numbers for job, numbers in zip(jobs, measure(options), strict=True)]
+        bar.total = max(bar.total or 0, bar.n + len(jobs))
+        found = run_all(measure, options, bar, workers)
+        return [job | numbers for job, numbers in zip(jobs, found, strict=True)]
 
-    tuned = {trial["setting"] for trial in results["tuning"]}
-    untuned = {name: study.constants.get(name, [{}]) for name in fresh if name not in tuned}
-    tuning = results["tuning"] + _tune(untuned, study.rates, run)
-    picked = {name: best_choice(tuning, name) if study.rates else {} for name in fresh}
-    runs = run([{"setting": s, "seed": seed, **picked[s]} for s in fresh for seed in study.seeds])
+    with tqdm(desc=study.name, total=estimate, unit="run", disable=None) as bar:
+        tuning = results["tuning"] + _tune(untuned, study.rates, run)
+        picked = {name: best_choice(tuning, name) if study.rates else {} for name in fresh}
+        jobs = [{"setting": s, "seed": seed, **picked[s]} for s in fresh for seed in study.seeds]
+        bar.total = bar.n + len(jobs)
+        runs = run(jobs)
     return results | {"tuning": tuning, "runs": runs + results["runs"]}
 
 
 def best_choice(tuning: list[Record], setting: str) -> Record:
-    """The rate, and any constants, with the lowest validation loss."""
-    best = _best([trial for trial in tuning if trial["setting"] == setting])
-    return {"rate": best["rate"], **best.get("constants", {})}
-
-
-def _best(trials: list[Record]) -> Record:
-    """A tie goes to the lower rate. A run that diverged has None for its loss."""
+    """The rate, and any constants, with the lowest validation loss. Ties go to the lower rate."""
 
     def rank(trial: Record) -> tuple[float, float]:
-        loss = trial["validation_loss"]
+        loss = trial["validation_loss"]  # None if it diverged
         return math.inf if loss is None else loss, trial["rate"]
 
-    return min(trials, key=rank)
+    best = min((trial for trial in tuning if trial["setting"] == setting), key=rank)
+    return {"rate": best["rate"], **best.get("constants", {})}
 
 
 def recorded_seconds(study: Study, only: Sequence[str] = ()) -> list[float]:
@@ -106,7 +113,7 @@ def recorded_seconds(study: Study, only: Sequence[str] = ()) -> list[float]:
 
 
 def _tune(
-    constants: dict[str, list[Record]], ladder: Sequence[float], run: Measure
+    constants: dict[str, list[Record]], ladder: Sequence[float], run: RunJobs
 ) -> list[Record]:
     """Search the ladder for each setting, and each choice of its constants."""
     searches: list[tuple[str, Record, list[Record]]] = [
@@ -115,7 +122,7 @@ def _tune(
     while wanted := [
         (setting, choice, trials, rate)
         for setting, choice, trials in searches
-        for rate in _next_rates(trials, ladder)
+        for rate in _next_rates(setting, trials, ladder)
     ]:
         jobs = [
             {"setting": setting, "seed": TUNING_SEED, "rate": rate, **choice}
@@ -136,12 +143,13 @@ def _tune(
     return tuning
 
 
-def _next_rates(trials: list[Record], ladder: Sequence[float]) -> list[float]:
+def _next_rates(setting: str, trials: list[Record], ladder: Sequence[float]) -> list[float]:
     """First the ladder's middle two rates, then any untried neighbour of the best so far."""
     if not trials:
         middle = len(ladder) // 2
         return list(ladder[max(middle - 1, 0) : middle + 1])
-    best, tried = ladder.index(_best(trials)["rate"]), [trial["rate"] for trial in trials]
+    best = ladder.index(best_choice(trials, setting)["rate"])
+    tried = [trial["rate"] for trial in trials]
     return [rate for rate in ladder[max(best - 1, 0) : best + 2] if rate not in tried]
 
 

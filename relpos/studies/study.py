@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from .. import __version__
 
 FORMAT, VERSION = "relpos-study", 1
+PARTS = {"settings", "versions", "data_sha256", "tuning", "runs"}  # of every study's results
 RECORDED = Path(__file__).parent / "results"
 TUNING_SEED, REPORTED_SEEDS = 0, (1, 2, 3, 4, 5)
 Record = dict[str, Any]
@@ -62,21 +63,17 @@ def results_file(name: str, folder: Path | None = None) -> Path:
 def load_results(name: str, folder: Path | None = None) -> Record:
     """Read a study's results from `folder` if it has them, or else those that come with relpos."""
     path = results_file(name, folder)
-    if not path.exists():
-        raise FileNotFoundError(f"the study {name} has no results yet; run it with --recompute")
     try:
         results: Record = json.loads(path.read_text(encoding="utf-8-sig"))
         if results["format"] != FORMAT or not results["runs"]:
-            raise KeyError("runs")
+            raise ValueError(f"no runs in the format {FORMAT}")
         version = int(results["version"])
-    except json.JSONDecodeError as error:
-        raise unusable(f"is not valid JSON (line {error.lineno})", path) from None
-    except (ValueError, KeyError, TypeError):
-        raise unusable("does not hold a study's results", path) from None
+    except (ValueError, KeyError, TypeError) as error:
+        raise unusable(f"does not hold a study's results ({error})", path) from None
     if version != VERSION:
         raise ValueError(f"{path} has format version {version}; it needs a newer relpos")
-    if lack := _lack(results):
-        raise unusable(f"lacks {lack}", path)
+    if missing := PARTS - results.keys():
+        raise unusable(f"lacks {min(missing)!r}", path)
     return results
 
 
@@ -86,23 +83,6 @@ def unusable(why: str, path: Path) -> ValueError:
 
 def measured(results: Record, setting: str, name: str) -> list[Any]:
     """One measurement from each seed of a setting."""
-    if setting not in results["settings"]:
+    if not (found := [run[name] for run in results["runs"] if run["setting"] == setting]):
         raise KeyError(setting)
-    return [run[name] for run in results["runs"] if run["setting"] == setting]
-
-
-def _lack(results: Record) -> str | None:
-    """The first thing missing of those that the results of every study have."""
-    for name, kind in {"settings": dict, "versions": dict, "tuning": list, "runs": list}.items():
-        if not isinstance(results.get(name), kind):
-            return repr(name)
-    if "data_sha256" not in results:
-        return "'data_sha256'"
-    for part, more in {"runs": (), "tuning": ("rate", "validation_loss")}.items():
-        for name in ("setting", "seed", *more):
-            if not all(isinstance(run, dict) and name in run for run in results[part]):
-                return f"{name!r} in one of its {part!r}"
-    for setting in results["settings"]:
-        if not any(run["setting"] == setting for run in results["runs"]):
-            return f"runs of the setting {setting!r}"
-    return None
+    return found

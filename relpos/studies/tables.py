@@ -24,7 +24,7 @@ def run(seed: int, steps: int, positions: str, max_distance: int) -> Record:
     )
     layers = readout.describe(model)
     record: Record = {"layers": [{n: rounded(a) for n, a in layer.items()} for layer in layers]}
-    if seed == 0:
+    if seed == 0:  # the figures show this first run, which is the model that `relpos train` makes
         caches = model.attention(PHRASE)
         record["tokens"], record["filled"] = model.tokens(PHRASE), model.fill(PHRASE)
         record["weights"] = rounded([cache.weights[0] for cache in caches])
@@ -49,7 +49,7 @@ STUDY = Study(
 
 def figure(results: Record) -> Figure:
     """The first layer's two tables, each beside a measure of what it does."""
-    layer = _shown(results)["layers"][0]
+    layer = results["runs"][0]["layers"][0]
     term, k = np.array(layer["position_term"]), len(layer["a_k"]) // 2
     first, second = map(style.offset_label, sorted(term.mean(axis=0).argsort()[-2:] - k))
     title = f"The learned $a^K$ raises the scores most at offsets {first} and {second}"
@@ -67,7 +67,7 @@ def figure(results: Record) -> Figure:
 
 
 def decomposition(results: Record) -> Figure:
-    run = _shown(results)
+    run = results["runs"][0]
     content, position = (
         np.array(run[f"first_layer_{x}_scores"][0]) for x in ("content", "position")
     )
@@ -86,7 +86,7 @@ def decomposition(results: Record) -> Figure:
 
 
 def attention(results: Record) -> Figure:
-    run = _shown(results)
+    run = results["runs"][0]
     weights = np.mean(run["weights"], axis=1)  # (layers, n, n)
     n = weights.shape[-1]
     beside = np.eye(n, k=-1) + np.eye(n, k=1)
@@ -105,21 +105,13 @@ def attention(results: Record) -> Figure:
 
 def explorer(results: Record) -> Page:
     """Repeat each layer's attention from the inputs that were kept."""
-    run = _shown(results)
+    run = results["runs"][0]
     if "inputs" not in run:
         warnings.warn(
             "your results of the tables study are from relpos 0.1.0, which kept no queries or "
             "keys, so explore.html shows the run that comes with relpos; add --recompute for yours",
             stacklevel=2,
         )
-        run = _shown(load_results("tables"))
+        run = load_results("tables")["runs"][0]
     caption = "A small model, whose tables were learned by filling in hidden characters (_)."
     return plot.explore([forward(**x)[1] for x in run["inputs"]], run["tokens"], caption=caption)
-
-
-def _shown(results: Record) -> Record:
-    """Seed 0's run, which is the model that `relpos train` makes."""
-    for run in results["runs"]:
-        if run["seed"] == 0:
-            return dict(run)
-    raise KeyError("seed 0")

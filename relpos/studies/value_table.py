@@ -6,7 +6,6 @@ from matplotlib.figure import Figure
 from ..arguments import Array
 from ..attention.records import Cache
 from ..nn import train
-from ..nn.characters import CharacterModel
 from ..nn.examples import NO_ANSWER
 from ..nn.parameter import parameters
 from ..nn.tasks import TASKS
@@ -21,17 +20,23 @@ def run(seed: int, steps: int) -> Record:
     model = train(task="how-far", steps=steps, seed=seed, progress=False)
     tokens, answers = model.exam()
     asked = answers != NO_ANSWER
-    true = as_distances(model, answers[asked])
+    zero = model.alphabet.index("1") - 1  # the digits' tokens are in order
+    true = answers[asked] - zero
+
+    def answered() -> Array:
+        logits, _ = model(tokens, asked)
+        return np.asarray(logits.argmax(axis=1) - zero)
+
     (call,) = model.trace(tokens)
     record = {
         "accuracy": rounded(model.accuracy(), 4),
         "nearest_row": counts(true, nearest_row(call.cache(), asked)),
-        "answers": counts(true, answered(model, tokens, asked)),
+        "answers": counts(true, answered()),
     }
     parameters(model)["encoder.blocks.0.attention.positions.tables.a_v"].value[:] = 0
     return record | {
         "accuracy_without": rounded(model.accuracy(), 4),
-        "answers_without": counts(true, answered(model, tokens, asked)),
+        "answers_without": counts(true, answered()),
     }
 
 
@@ -47,16 +52,6 @@ def nearest_row(cache: Cache, asked: Array) -> Array:
     out, rows = out - out.mean(axis=0), rows - rows.mean(axis=0)
     distance: Array = DISTANCES[(out @ rows.T / np.linalg.norm(rows, axis=1)).argmax(axis=1)]
     return distance
-
-
-def answered(model: CharacterModel, tokens: Array, asked: Array) -> Array:
-    return as_distances(model, model(tokens, asked)[0].argmax(axis=1))
-
-
-def as_distances(model: CharacterModel, tokens: Array) -> Array:
-    """The digits' tokens are in order."""
-    distances: Array = tokens - model.alphabet.index("1") + 1
-    return distances
 
 
 def counts(true: Array, found: Array) -> list[list[int]]:

@@ -56,14 +56,9 @@ def by_setting(results: Record, measure: str, length: int) -> dict[str, Array]:
 
 
 def compare(
-    results: Record, setting: str, baseline: str = "", *measure: str | int, level: float = 0.95
+    results: Record, setting: str, baseline: str, *measure: str | int, level: float = 0.95
 ) -> Difference:
     """The scores of `setting` minus those of `baseline`."""
-    if not isinstance(results, dict) or not baseline or not measure:
-        raise TypeError(
-            'call it as compare(results, "rope", "shaw", "accuracy", 32), with the results of '
-            "load_results, or of compare_schemes for schemes of your own"
-        )
     a, b = scores(results, setting, *measure), scores(results, baseline, *measure)
     difference = welch(a, b, margin(*measure), level)
     return difference._replace(lower_is_better=str(measure[0]).endswith("bits"))

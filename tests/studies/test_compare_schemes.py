@@ -150,7 +150,7 @@ def test_a_users_scheme_is_drawn_as_text_in_its_own_colour_on_an_axis_to_1():
         (["shaw"], {"text": TEXT}, "writes its own text"),
         (["shaw"], {"seeds": 0}, "seeds"),
         (["shaw"], {"task": "fill", "text": "ab" * 350}, "it has 700 characters"),
-        (["shaw"], {"depth": 2}, "no option 'depth'"),
+        (["shaw"], {"depth": 2}, "argument 'depth'"),
         (["shaw"], {"layers": 99}, "layers must be at most"),
         (["shaw"], {"lengths": 16}, "lengths must be a list"),
         (["shaw"], {"task": "fill", "text": TEXT, "lengths": [512]}, "too little text"),
@@ -169,8 +169,3 @@ def test_fewer_bits_are_better():
     results = {"settings": {"a": {}, "b": {}}, "runs": runs}
     assert verdicts.compare(results, "a", "b", "bits", 32).verdict == "better"
     assert verdicts.compare(results, "b", "a", "bits", 32).verdict == "worse"
-
-
-def test_two_lists_of_scores_are_pointed_to_compare_schemes():
-    with pytest.raises(TypeError, match="compare_schemes"):
-        verdicts.compare([0.6, 0.7], [0.5, 0.4])

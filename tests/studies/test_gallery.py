@@ -5,6 +5,7 @@ import re
 import shutil
 from pathlib import Path
 
+import joblib
 import pytest
 
 from figures.generated import BLOCK, BLOCKS, refreshed
@@ -64,11 +65,11 @@ def test_results_saved_by_an_earlier_release_are_what_is_drawn(folder, name):
     [
         ("ablation", "accuracy", ..., "lacks 'accuracy'"),
         ("ablation", "accuracy", {"32": None}, "no number for 'accuracy'"),
-        ("ablation", "setting", "mine", "lacks runs of the setting 'shaw'"),
+        ("ablation", "setting", "mine", "lacks 'key-only'"),
         ("schemes", "accuracy", {}, "lacks '32'"),
         ("translator", "picture", ..., "lacks 'picture'"),
         ("pointer", "subject", 3, "cannot be drawn"),
-        ("tables", "seed", 7, "lacks 'seed 0'"),
+        ("tables", "layers", ..., "lacks 'layers'"),
     ],
 )
 def test_results_that_cannot_be_drawn_are_named(refusal, saved, name, field, value, message):
@@ -108,10 +109,10 @@ def test_the_list_gives_questions_and_costs(relpos_command):
     assert re.search(r"\d+ runs, about \d+ min of one core", out)
 
 
-def test_recomputing_writes_under_out(relpos_command, tmp_path, monkeypatch):
-    monkeypatch.setattr(figures.runner, "cores", lambda: 1)
+def test_recomputing_writes_under_out(relpos_command, tmp_path):
     before = (RECORDED / "step-size.json").read_bytes()
-    status, out, _ = relpos_command("figures", "step-size", "--recompute", "--out", tmp_path)
+    with joblib.parallel_config(backend="sequential"):
+        status, out, _ = relpos_command("figures", "step-size", "--recompute", "--out", tmp_path)
     assert status == 0
     assert out.startswith("step-size: 3 runs, about")
     assert (RECORDED / "step-size.json").read_bytes() == before

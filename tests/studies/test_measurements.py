@@ -107,6 +107,6 @@ def test_extra_parameters_are_those_of_the_formulas(monkeypatch):
     layers, heads, width, d = 2, 4, 64, 16
     extra = step_cost.run(seed=0, turns=1)["parameters"]
     assert extra["shaw"] == layers * 2 * 17 * d
-    assert extra["t5"] == layers * heads * 32
+    assert extra["t5"] == layers * heads * 16  # a reach of 8, each way
     assert extra["transformer-xl"] == layers * heads * (width + 2) * d
     assert extra["rope"] == extra["alibi"] == extra["sinusoidal"] == 0

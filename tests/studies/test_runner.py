@@ -23,11 +23,11 @@ def conduct(study, only=(), earlier=None):
     """The results, and the (best, seed, rate) of each run that was made for them."""
     made = []
 
-    def measure(jobs):
-        made.extend((job["best"], job["seed"], job["rate"]) for job in jobs)
-        return [study.run(**job) for job in jobs]
+    def measure(job):
+        made.append((job["best"], job["seed"], job["rate"]))
+        return study.run(**job)
 
-    return runner.conduct(study, measure, only, earlier), made
+    return runner.conduct(study, measure, only, earlier, workers=1), made
 
 
 def tried(results, setting):
@@ -89,6 +89,21 @@ def test_a_new_or_changed_setting_is_tuned(name):
     assert results["settings"]["high"] == {"best": 5}  # the options that its runs were made with
 
 
+@pytest.mark.parametrize(("only", "runs"), [((), 17), (["high"], 2)])
+def test_the_bar_always_has_a_total_and_ends_on_it(monkeypatch, only, runs):
+    earlier, seen = conduct(TOY)[0] if only else None, []
+
+    class Bar(runner.tqdm):
+        def update(self):
+            self.n += 1
+            seen.append((self.n, self.total))
+
+    monkeypatch.setattr(runner, "tqdm", Bar)
+    conduct(TOY, only, earlier)
+    assert all(done < total for done, total in seen[:-1])
+    assert seen[-1] == (runs, runs)
+
+
 def test_runs_on_other_data_are_never_mixed():
     with pytest.raises(ValueError, match="the hashes differ"):
         conduct(replace(TOY, data_hash=lambda: "other"), ["high"], conduct(TOY)[0])
@@ -105,14 +120,11 @@ def test_the_cost_comes_from_the_recorded_runs_or_is_unknown(tmp_path, monkeypat
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ("{\n,", "is not valid JSON .line 2"),
+        ("{\n,", "does not hold .* line 2"),
         ("[]", "does not hold"),
         ({"runs": []}, "does not hold"),
         ({"version": 2}, "newer relpos"),
-        ({"settings": None}, "lacks 'settings'; remove it"),
-        ({"runs": [{"setting": "low"}]}, "lacks 'seed'"),
-        ({"tuning": [{"setting": "low", "seed": 0}]}, "lacks 'rate'"),
-        ({"runs": [{"setting": "low", "seed": 1}]}, "lacks runs of the setting 'middle'"),
+        ('{"format": "relpos-study", "version": 1, "runs": [{}]}', "lacks 'data_sha256'; remove"),
     ],
 )
 def test_a_bad_results_file_is_named(tmp_path, change, message):

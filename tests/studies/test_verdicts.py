@@ -39,7 +39,7 @@ def test_verdicts(low, high, verdict):
 def test_one_seed_decides_nothing_and_seeds_that_agree_leave_no_doubt():
     assert welch([9], [1, 1.1], 1)[:4] == (pytest.approx(7.95), -np.inf, np.inf, 1)
     assert welch([9], [1, 1.1], 1).verdict == "inconclusive"
-    assert welch([3, 3], [1, 1], 1) == (2, 2, 2, 1)
+    assert welch([3, 3], [1, 1], 1) == Difference(2, 2, 2, margin=1)
 
 
 def test_each_measure_has_its_margin_and_a_missing_number_is_refused():

@@ -64,12 +64,11 @@ def test_an_interrupted_study_resumes_and_a_damaged_run_is_repeated(study, tmp_p
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-def test_a_rate_that_overflows_ends_a_tuning_run_and_not_the_study(tmp_path):
+def test_a_rate_that_overflows_ends_a_tuning_run_and_not_the_study():
     def run(seed):
-        options = [{"seed": seed, "rate": 1e30, "steps": 5}]
-        return workers.run_all(characters.run, options, [], tmp_path, 1, "characters")
+        return workers.attempt(characters.run, {"seed": seed, "rate": 1e30, "steps": 5})
 
-    assert run(seed=0)[0]["validation_loss"] is None
+    assert run(seed=0)["validation_loss"] is None
     with pytest.raises(ValueError, match="training diverged"):
         run(seed=1)
 

@@ -1,7 +1,5 @@
 """The paper's three tables, on Multi30k English to German."""
 
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -28,7 +26,7 @@ BEAM = 4
 
 def run(seed: int, rate: float, epochs: int, batch: int, subwords: int, **config: Any) -> Record:
     rng, pairs = np.random.default_rng(seed), read_pairs(*multi30k("train"))
-    pieces = _subwords(multi30k("train"), subwords)
+    pieces = learn_subwords([sentence for pair in pairs for sentence in pair], subwords)
     model = Translator(len(pieces), Config(**config), rng)
     batches = [b for _ in range(epochs) for b in _batches(pairs, pieces, batch, rng)]
     fit(model, iter(batches), len(batches), rate, rng)
@@ -47,11 +45,6 @@ def run(seed: int, rate: float, epochs: int, batch: int, subwords: int, **config
     if seed == REPORTED_SEEDS[0] and config == _SHAW:
         numbers["picture"] = _picture(model, pieces, validation)
     return numbers
-
-
-@cache
-def _subwords(files: tuple[Path, Path], size: int) -> Any:
-    return learn_subwords([sentence for pair in read_pairs(*files) for sentence in pair], size)
 
 
 def _batches(
