@@ -79,13 +79,15 @@ def scalar(name: str, given: Any) -> Any:
     return numbers(name, given).item() if getattr(given, "shape", None) == () else given
 
 
-def integer(name: str, given: Any, least: float = -math.inf) -> int:
+def integer(name: str, given: Any, least: float = -math.inf, most: float = math.inf) -> int:
     """Return `given` as an int, or refuse it by name."""
     given = scalar(name, given)
     if isinstance(given, bool) or not isinstance(given, int):
         raise TypeError(f"{name} must be an integer, got {reprlib.repr(given)}")
     if given < least:
         raise ValueError(f"{name} must be at least {least}, got {given}")
+    if given > most:
+        raise ValueError(f"{name} must be at most {most:,}, got {given:,}")
     return int(given)
 
 

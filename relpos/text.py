@@ -10,11 +10,8 @@ def read_text(path: str | Path, encoding: str | None = None, megabytes: int = 20
     """Return a file's text with composed accents, Unix line ends and no byte order mark."""
     import chardet  # only when needed: Python in a browser comes without it
 
-    try:
-        with open(path, "rb") as file:
-            raw = file.read(megabytes * 10**6 + 1)
-    except OSError as error:
-        raise OSError(f"cannot read {path}: {error.strerror}") from None
+    with open(path, "rb") as file:
+        raw = file.read(megabytes * 10**6 + 1)
     if len(raw) > megabytes * 10**6:
         raise ValueError(f"{path} is over the limit of {megabytes} MB; use a part of it")
     if encoding is None:

@@ -28,8 +28,6 @@ def diagnose_layer(
     of shape ``(batch, n, heads * d)``. With `per_head`, the tables are ``(heads, 2k + 1, d)``.
     `intended` is as for `diagnose`. See docs/checking.md.
     """
-    if not callable(layer):
-        raise TypeError(f"layer must be a function, got {layer!r}")
     meant = read_intended(intended, FORWARD | LAYER)
     # A PyTorch module takes anything, and passes it on to its `forward`.
     takes = signature(getattr(layer, "forward", layer)).parameters

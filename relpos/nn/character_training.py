@@ -85,8 +85,6 @@ def train(
             warn(f"{positions} ignores {option}", stacklevel=2)
     if isinstance(text, str) and text in schemes.SCHEMES:
         raise ValueError(f"the text comes first; for that scheme, pass positions={text!r}")
-    if callable(text):
-        raise TypeError("the text comes first; pass a puzzle as task=, and a scheme as positions=")
     training, held_out = texts(config, text)
 
     overflow = np.errstate(over="ignore", invalid="ignore")  # if it diverges, we say so ourselves
@@ -95,11 +93,8 @@ def train(
     model.held_out = held_out
     first, last = model.losses[0], model.losses[-1]
     if not last < 2 * first:
-        advice = f"try a learning rate below {float(rate):g}"
-        warn(
-            f"training diverged: the loss went from {first:.3g} to {last:.3g}; {advice}",
-            stacklevel=2,
-        )
+        diverged = f"training diverged: the loss went from {first:.3g} to {last:.3g}"
+        warn(f"{diverged}; try a learning rate below {float(rate):g}", stacklevel=2)
     return model
 
 
@@ -111,11 +106,10 @@ def configure(
     is_puzzle = tasks.find(task).puzzle is not None
     chosen: dict[str, Any] = dict(ON_PUZZLES if is_puzzle else ON_TEXT)
     chosen |= {name: value for name, value in options.items() if value is not None}
-    for name in chosen.keys() & {*ON_TEXT, "max_distance", "reach"}:
+    for name in chosen.keys() & ON_TEXT:
         chosen[name] = integer(name, chosen[name])
-    for name in ("max_distance", "reach"):
-        if chosen.get(name, 0) > MAX_DISTANCE:
-            raise ValueError(f"{name} must be at most {MAX_DISTANCE}, got {chosen[name]}")
+    for name in chosen.keys() & {"max_distance", "reach"}:
+        chosen[name] = integer(name, chosen[name], most=MAX_DISTANCE)
     if not isinstance(per_head := chosen.get("per_head", False), bool):
         raise TypeError(f"per_head must be True or False, got {per_head!r}")
 

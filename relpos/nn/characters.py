@@ -20,7 +20,7 @@ from .encoder import Encoder
 from .examples import NO_ANSWER, Batch, Example, Saved
 from .layers import Embedding, Linear, cross_entropy
 from .multihead import Trace
-from .parameter import Parameter, parameters
+from .parameter import parameters
 from .schemes.interface import MakeScheme
 from .schemes.t5 import T5
 from .tasks import BATCH, HIDDEN, LENGTH, Task, given_text, name_of, normalise
@@ -156,14 +156,13 @@ class CharacterModel:
 
     def changed(self, positions: Positions = None, window: int | None = None) -> Self:
         """A model with the same parameters, in which positions enter differently."""
-        if positions is None and window is None:
-            return self
         model = copy(self)
         if positions is not None:
             model.config = replace(model.config, positions=positions)
             model.encoder = Encoder(model.config, np.random.default_rng(0))
             ours, theirs = parameters(self), parameters(model)
-            if _shapes(ours) != _shapes(theirs):
+            shapes = {name: parameter.value.shape for name, parameter in ours.items()}
+            if shapes != {name: parameter.value.shape for name, parameter in theirs.items()}:
                 raise ValueError(
                     "positions= swaps only schemes with the same parameters, such as rope and "
                     f"clipped-rope, but {name_of(self.config.positions)} and "
@@ -231,8 +230,6 @@ class CharacterModel:
     def tokens(self, text: str) -> list[str]:
         """Name each position that the model sees."""
         if callable(self.config.task):  # a user's puzzle is taken as it is
-            if not isinstance(text, str):
-                raise TypeError(f"text must be a str, got {type(text).__name__}")
             return list(text)
         if self.config.task == "next":  # a last space matters to what comes next
             return list(normalise(text))
@@ -258,10 +255,8 @@ class CharacterModel:
         return np.where([c == hidden for c in characters], HIDDEN, self.encode(text))[None]
 
     def _length(self, length: int | None) -> int:
-        length = self.config.length if length is None else integer("length", length, least=1)
-        if length > tasks.MAX_TESTED:
-            raise ValueError(f"length must be at most {tasks.MAX_TESTED:,}, got {length:,}")
-        return length
+        length = self.config.length if length is None else length
+        return integer("length", length, least=1, most=tasks.MAX_TESTED)
 
     def check_length(self, n: int) -> None:
         if n > LONGEST and (self.config.window or schemes.find(self.config.positions).per_pair):
@@ -270,7 +265,3 @@ class CharacterModel:
                 f"{cause} needs a number for each pair of places, so the limit is {LONGEST:,} "
                 f"characters at a time; got {n:,}"
             )
-
-
-def _shapes(found: dict[str, Parameter]) -> dict[str, tuple[int, ...]]:
-    return {name: parameter.value.shape for name, parameter in found.items()}

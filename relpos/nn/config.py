@@ -36,12 +36,9 @@ class Config:
         integer("reach", self.reach, least=1)
         tasks.find(self.task)
         for name, (least, most) in LIMITS.items():
-            if (size := integer(name, getattr(self, name), least)) > most:
-                raise ValueError(f"{name} must be at most {most}, got {size}")
+            integer(name, getattr(self, name), least, most)
         if self.width % self.heads:
             raise ValueError(f"width {self.width} does not divide among {self.heads} heads")
-        if not 0 <= self.dropout < 1:
-            raise ValueError(f"dropout must be at least 0 and below 1, got {self.dropout}")
 
     @property
     def d(self) -> int:

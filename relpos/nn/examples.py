@@ -1,6 +1,6 @@
 """Call a puzzle for examples, and say with the example where it breaks the rules."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,7 +44,7 @@ def write(puzzle: Puzzle, n: int, rng: Generator) -> Example:
     if not is_pair or not (isinstance(example[0], str) and isinstance(example[1], str)):
         raise TypeError(
             'a puzzle must return two strings, the text and its answers ("".join makes a string '
-            f"of a list); got {_shortened(example)}"
+            f"of a list); got {example!r:.300}"
         )
     text, answers = example
     if len(text) != n or len(answers) != n:
@@ -82,21 +82,15 @@ def pose(puzzle: Puzzle, alphabet: str, count: int, n: int, rng: Generator) -> B
         if new := set(text).difference(in_text) or set(answers).difference(in_answers):
             raise ValueError(
                 f"the puzzle wrote {min(new)!r}, which the model has no token for. Its first "
-                f"examples used only {_shortened(alphabet)}, and later ones must keep to those:"
+                f"examples used only {alphabet!r:.300}, and later ones must keep to those:"
                 + _shown((text, answers))
             )
-    texts, all_answers = zip(*examples, strict=True)
-    return _tokens(texts, in_text).reshape(-1, n), _tokens(all_answers, in_answers).reshape(-1, n)
-
-
-def _tokens(strings: Iterable[str], token_of: dict[str, int]) -> Array:
-    return np.fromiter(map(token_of.get, "".join(strings)), np.intp)
+    texts, answers = map("".join, zip(*examples, strict=True))
+    questions = np.fromiter(map(in_text.get, texts), np.intp)
+    targets = np.fromiter(map(in_answers.get, answers), np.intp)
+    return questions.reshape(-1, n), targets.reshape(-1, n)
 
 
 def _shown(example: Example) -> str:
-    return f"\n  text     {_shortened(example[0])}\n  answers  {_shortened(example[1])}"
-
-
-def _shortened(value: object) -> str:
-    text = repr(str(value) if isinstance(value, str) else value)
-    return text if len(text) <= 300 else f"{text[:300]}..."
+    text, answers = map(str, example)  # they may be NumPy's strings
+    return f"\n  text     {text!r:.300}\n  answers  {answers!r:.300}"

@@ -144,8 +144,8 @@ def flat(x: Array) -> Array:
 def mean(x: Array) -> Array:
     """The mean of each token's vector, ``(..., 1)``."""
     width = x.shape[-1]
-    sums: Array = flat(x) @ np.ones(width, x.dtype)
-    return sums.reshape(*x.shape[:-1], 1) / width
+    means: Array = flat(x) @ np.ones(width, x.dtype) / width
+    return means.reshape(*x.shape[:-1], 1)
 
 
 def sum_over_tokens(x: Array) -> Array:

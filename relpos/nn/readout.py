@@ -20,10 +20,7 @@ SAMPLE = 4096  # characters over which the measures are averaged
 def describe(model: CharacterModel) -> list[dict[str, Array]]:
     """For each layer: what it stores, and what it does on held-out text or new puzzles."""
     count = max(SAMPLE // model.config.length, 1)
-    if model.task.puzzle:
-        tokens = np.array([model.encode(model.example(seed=seed)[0]) for seed in range(count)])
-    else:
-        tokens = model.exam()[0][:count]
+    tokens = model.exam()[0][:count]
     return [_describe_layer(call) for call in model.trace(tokens)]
 
 

@@ -2,7 +2,6 @@
 
 import json
 import re
-import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -48,8 +47,9 @@ def save(model: CharacterModel, path: str | Path) -> None:
             "examples": [model.example(seed=seed) for seed in range(EXAMPLES)],
         }
     arrays = {name: parameter.value for name, parameter in parameters(model).items()}
-    if name := _first_not_finite(arrays):
-        raise ValueError(f"the model could not be loaded again: {name} holds NaN or infinity")
+    for name, array in arrays.items():
+        if not np.isfinite(array).all():
+            raise ValueError(f"the model could not be loaded again: {name} holds NaN or infinity")
     with replacing(path) as draft, draft.open("wb") as file:
         np.savez(file, header=np.array(json.dumps(header)), **arrays)  # type: ignore[arg-type]
 
@@ -67,7 +67,12 @@ def load(path: str | Path) -> CharacterModel:
         config = header["config"]  # before version 3 it names no task, and the default is right
         if header["version"] == 1:
             config, arrays = _from_version_1(config, arrays)
-        model = _untrained(header["alphabet"], upgraded(config), header.get("puzzle"))
+        config = upgraded(config)
+        if puzzle := header.get("puzzle"):
+            config["task"] = Saved(config["task"], puzzle["answer"], puzzle["examples"])
+        model = CharacterModel(header["alphabet"], Config(**config), np.random.default_rng(0))
+        if puzzle:
+            model.characters = puzzle["characters"]
     except (KeyError, TypeError, ValueError, MemoryError) as error:
         raise ValueError(f"{path} is damaged: its header is wrong ({error})") from None
 
@@ -75,40 +80,25 @@ def load(path: str | Path) -> CharacterModel:
         array, shape = arrays.get(name), parameter.value.shape
         if array is None or array.shape != shape or array.dtype.kind != "f":
             raise ValueError(f"{path} is damaged: it needs {name}, floats of shape {shape}")
-        if _first_not_finite({name: array}):
+        if not np.isfinite(array).all():
             raise ValueError(f"{path} is damaged: {name} holds NaN or infinity")
         parameter.value[...] = array
-    return model
-
-
-def _untrained(
-    alphabet: str, config: dict[str, Any], puzzle: dict[str, Any] | None
-) -> CharacterModel:
-    if puzzle:
-        config = config | {"task": Saved(config["task"], puzzle["answer"], puzzle["examples"])}
-    model = CharacterModel(alphabet, Config(**config), np.random.default_rng(0))
-    if puzzle:
-        model.characters = puzzle["characters"]
     return model
 
 
 def _read(path: str | Path) -> tuple[dict[str, Any], dict[str, Array]]:
     with open(path, "rb") as file:
         try:
-            if not zipfile.is_zipfile(file):
-                raise zipfile.BadZipFile("it is cut short, or not an .npz file")
-            file.seek(0)
-            with np.load(file, allow_pickle=False) as archive:
+            with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
                 arrays = {name: np.asarray(archive[name]) for name in archive}
+            header = json.loads(str(arrays.pop("header", "{}")))
         except Exception as error:  # one wrong bit can make zipfile raise almost anything
-            raise ValueError(f"{path} is damaged, or not a relpos model: {error}") from None
-    try:
-        header = json.loads(str(arrays.pop("header")))
-        if header["format"] == FORMAT and "version" in header:
-            return header, arrays
-    except (KeyError, TypeError, ValueError):
-        pass
-    raise ValueError(f"{path} is not a relpos model: it was not written by `relpos train`")
+            raise ValueError(
+                f"{path} is damaged, cut short, or not a relpos model: {error}"
+            ) from None
+    if not isinstance(header, dict) or header.get("format") != FORMAT or "version" not in header:
+        raise ValueError(f"{path} is not a relpos model: it was not written by `relpos train`")
+    return header, arrays
 
 
 def _from_version_1(
@@ -120,7 +110,3 @@ def _from_version_1(
     for old, new in RENAMED_SINCE_VERSION_1.items():
         arrays = {re.sub(old, new, name): array for name, array in arrays.items()}
     return config, arrays
-
-
-def _first_not_finite(arrays: dict[str, Array]) -> str | None:
-    return next((name for name, array in arrays.items() if not np.isfinite(array).all()), None)

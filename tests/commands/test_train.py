@@ -96,8 +96,8 @@ def test_the_seed_decides_the_result_and_the_encoding_does_not(
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["absent.txt"], "cannot read absent.txt"),
-        (["."], "cannot read ."),
+        (["absent.txt"], "absent.txt"),
+        (["."], "'.'"),
         (["short.txt"], "too short"),
         (["text.txt", "--encoding", "elvish"], "unknown encoding"),
         (["text.txt", "--out", "short.txt"], "it is a file"),

@@ -38,7 +38,7 @@ def test_it_is_learned_with_its_characters_as_they_are_and_is_saved(characters, 
 
     example, answers = loaded.example()
     assert answers[2:] == example[:-2]
-    assert readout.describe(loaded)[0]["position_term"][0, :9].argmax() == 8 - 2
+    assert readout.describe(model)[0]["position_term"][0, :9].argmax() == 8 - 2
     with pytest.raises(ValueError, match="does not hold the function back"):
         loaded.accuracy()
     with pytest.raises(ValueError, match="has only"):

@@ -67,6 +67,17 @@ class WrongGradient(scheme()):
 
 class MakesItsTableLate(scheme()):
     def __call__(self, query, key, causal):
+        self.table = nn.Parameter(np.zeros((3, query.shape[-1])))
+
+        def backward(grads):
+            self.table.grad += grads.a_k
+            return grads.query, grads.key
+
+        return {"query": query, "key": key, "a_k": self.table.value}, backward
+
+
+class LateAndForgotten(scheme()):
+    def __call__(self, query, key, causal):
         self.table = nn.Parameter(0)
         return super().__call__(query, key, causal)
 
@@ -98,19 +109,20 @@ class UsesWhatItNeverReturned(scheme()):
 @pytest.mark.parametrize(
     ("positions", "message"),
     [
-        (NoArguments, r"NoArguments could not be made as Class\(config, rng\)"),
+        (NoArguments, r"NoArguments\(\) takes no arguments"),
         (lambda config, rng: 3, "needs a method __call__"),
         (ForgetsToReturn, "ForgetsToReturn must return a dict .* it returned nothing"),
         (scheme(lambda query, key: {"table": key}), "Mine must return query and key.*'table'"),
         (scheme(lambda query, key: {"query": query[0]}), r"Mine was given a query of shape \(3, 4"),
-        (scheme(lambda query, key: {"bias": np.zeros((5, 5))}), "at length 32, .*Mine.*bias"),
-        (scheme(lambda query, key: {"a_k": np.zeros((3, 5))}), "Mine.*a_k"),
+        (scheme(lambda query, key: {"bias": np.zeros((5, 5))}), r"bias has shape \(5, 5\)"),
+        (scheme(lambda query, key: {"a_k": np.zeros((3, 5))}), "a_k .* must agree on d_k"),
         (scheme(backward=lambda grads: grads.query), "backward pass of .*Mine must return d_query"),
         (scheme(backward=lambda grads: (grads.query, grads.key[0])), r"Mine .* an array \(4, 32"),
         (ForgetsItsGradient, "ForgetsItsGradient would never learn table"),
         (UsesWhatItNeverReturned, "uses grads.a_v, which is None, .* did not return a_v"),
-        (MakesItsTableLate, "made table too late"),
-        (NaNGradient, "NaNGradient gave table a gradient with NaN"),
+        (MakesItsTableLate, "MakesItsTableLate uses a Parameter .* in __init__"),
+        (LateAndForgotten, "LateAndForgotten would never learn table"),
+        (NaNGradient, "NaNGradient gives a wrong gradient for table"),
         (WrongGradient, r"gave table, of shape \(3, 16\), a gradient of shape \(16, 3\)"),
     ],
 )
@@ -119,9 +131,9 @@ def test_a_scheme_that_breaks_the_rules_is_told_which(positions, message):
         nn.train(TEXT, positions, steps=1, progress=False)
 
 
-def test_a_scheme_that_fits_one_length_only_is_named_at_another():
+def test_a_scheme_that_fits_one_length_only_is_refused_at_another():
     fixed = scheme(lambda query, key: {"bias": np.zeros((32, 32))})
-    with pytest.raises(ValueError, match="at length 64, the scheme Mine"):
+    with pytest.raises(ValueError, match=r"bias has shape \(32, 32\).* 64, 64"):
         nn.train(TEXT, fixed, steps=1, progress=False).accuracy(64)
 
 

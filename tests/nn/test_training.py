@@ -101,7 +101,7 @@ def test_the_held_out_text_is_never_trained_on():
         ({"learning_rate": float("nan")}, "learning_rate"),
         ({"max_distance": -1}, "max_distance"),
         ({"positions": "t5", "reach": 1}, "reach must be at least 2"),
-        ({"max_distance": 10**9}, "max_distance must be at most 1024"),
+        ({"max_distance": 10**9}, "max_distance must be at most 1,024"),
         ({"layers": 10**9}, "layers must be at most 8"),
         ({"layers": 0}, "layers must be at least 1"),
         ({"width": "64"}, "width must be an integer"),
@@ -109,7 +109,7 @@ def test_the_held_out_text_is_never_trained_on():
         ({"length": 257}, "length must be at most 256"),
         ({"length": 200}, "it has 2,160 characters .* needs 4,000"),
         ({"per_head": "no"}, "per_head must be True or False"),
-        ({"text": lambda n, rng: None}, "pass a puzzle as task="),
+        ({"text": lambda n, rng: None}, "text must be the text itself.*got function"),
     ],
 )
 def test_bad_arguments_are_refused_by_name(arguments, message):

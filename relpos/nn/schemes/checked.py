@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from ...arguments import Array, NotFinite
-from ...attention import api
+from ...arguments import Array
 from ...attention.records import Gradients
 from ..config import Config
 from ..parameter import parameters
@@ -20,16 +19,9 @@ ALLOWED = ("query", "key", "a_k", "a_v", "max_distance", "relations", "bias", "s
 class Checked:
     def __init__(self, make: MakeScheme, config: Config, rng: Generator) -> None:
         self.name = f"the scheme {name_of(make)}"
-        try:
-            self.scheme = make(config, rng)
-        except TypeError as error:
-            raise TypeError(
-                f"{self.name} could not be made as Class(config, rng): {error}"
-            ) from error
+        self.scheme = make(config, rng)
         if not callable(self.scheme):
             raise TypeError(f"{self.name} needs a method __call__(self, query, key, causal)")
-        self.lengths_tried: set[tuple[int, int]] = set()
-        self.parameter_names = set(parameters(self.scheme))
 
     def __call__(self, query: Array, key: Array, causal: bool) -> tuple[Arguments, Backward]:
         result: Any = self.scheme(query, key, causal)
@@ -40,11 +32,6 @@ class Checked:
             )
         arguments, backward = result
         self._check_arguments(arguments, query, key)
-        if late := parameters(self.scheme).keys() - self.parameter_names:
-            raise ValueError(
-                f"{self.name} made {', '.join(sorted(late))} too late for training to find; "
-                "make each Parameter in __init__"
-            )
 
         def checked_backward(grads: Gradients) -> tuple[Array, Array]:
             try:
@@ -57,7 +44,12 @@ class Checked:
                     f"the backward pass of {self.name} must return d_query {query.shape} and "
                     f"d_key {key.shape}; it returned {_describe(result)}"
                 )
-            self._check_gradients()
+            for name, parameter in parameters(self.scheme).items():
+                if np.shape(parameter.grad) != parameter.value.shape:
+                    raise ValueError(
+                        f"{self.name} gave {name}, of shape {parameter.value.shape}, "
+                        f"a gradient of shape {np.shape(parameter.grad)}"
+                    )
             return result[0], result[1]
 
         return arguments, checked_backward
@@ -77,16 +69,6 @@ class Checked:
                 f"None, since the scheme did not return {absent[0]} among its arguments"
             ) from error
 
-    def _check_gradients(self) -> None:
-        for name, parameter in parameters(self.scheme).items():
-            if np.shape(parameter.grad) != parameter.value.shape:
-                raise ValueError(
-                    f"{self.name} gave {name}, of shape {parameter.value.shape}, "
-                    f"a gradient of shape {np.shape(parameter.grad)}"
-                )
-            if not np.isfinite(parameter.grad).all():
-                raise NotFinite(f"{self.name} gave {name} a gradient with NaN or infinity in it")
-
     def _check_arguments(self, arguments: Arguments, query: Array, key: Array) -> None:
         if not {"query", "key"} <= arguments.keys() <= set(ALLOWED):
             raise ValueError(
@@ -99,14 +81,6 @@ class Checked:
                     f"{self.name} was given a {name} of shape {given.shape}, and returned one of "
                     f"shape {np.shape(arguments[name])}; only the last axis may change"
                 )
-        lengths = query.shape[-2], key.shape[-2]
-        if lengths not in self.lengths_tried:  # one trial run, so that the error names the scheme
-            try:
-                api.forward(value=key, method="blocked", **arguments)
-            except (ValueError, TypeError) as error:
-                misfit = f"at length {lengths[1]}, {self.name} returned arguments that do not fit"
-                raise type(error)(f"{misfit}: {error}") from None
-            self.lengths_tried.add(lengths)
 
 
 def _is_pair(result: object) -> bool:

@@ -34,6 +34,7 @@ def rehearse(config: Config) -> None:
         for scheme in schemes:
             try_one_step(scheme, config, rng)
         name = schemes[0].name
+        own = parameters([scheme.scheme for scheme in schemes])  # now with any that were made late
         if idle := [path.partition(".")[2] for path, p in own.items() if not p.grad.any()]:
             raise ValueError(
                 f"{name} would never learn {idle[0]}: use its .value in __call__, and add to its "
@@ -50,10 +51,10 @@ def rehearse(config: Config) -> None:
 def try_one_step(scheme: Checked, config: Config, rng: Generator) -> None:
     """Run both passes, and see that they give a gradient only to what training can find."""
     query, key, value, d_out = rng.normal(size=(4, BATCH, config.heads, config.length, config.d))
+    own = parameters(scheme.scheme).values()  # training too looks for them before the first call
     arguments, backward = scheme(query, key, config.causal)
     _, cache = api.forward(value=value, causal=config.causal, method="blocked", **arguments)
 
-    own = parameters(scheme.scheme).values()
     in_reach = parameters([backward, *type(scheme.scheme).__mro__], _within_reach).values()
     others = {parameter: parameter.grad.copy() for parameter in in_reach if parameter not in own}
     backward(api.backward(d_out, cache))
@@ -61,8 +62,8 @@ def try_one_step(scheme: Checked, config: Config, rng: Generator) -> None:
         if not np.array_equal(parameter.grad, before, equal_nan=True):
             raise ValueError(
                 f"{scheme.name} uses a Parameter of shape {parameter.value.shape} that training "
-                "cannot find, so it would never be learned; keep it in an attribute, as in "
-                f"self.table = table (layers may share one in this way). {ON_PURPOSE}"
+                "cannot find, so it would never be learned; in __init__, keep it in an attribute, "
+                f"as in self.table = table (layers may share one in this way). {ON_PURPOSE}"
             )
 
 
