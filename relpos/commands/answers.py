@@ -87,6 +87,6 @@ class _Marker(Shell):
         if name in course.CHECKS:
             self.worker.send("result", (name, feedback))
         self.findings += feedback.finding
-        if feedback.ok:
+        if feedback:
             self.unsettled.discard(name)
         return feedback

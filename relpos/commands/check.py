@@ -78,7 +78,7 @@ def _check(
         verdicts, notes = run_apart(partial(take_verdicts, path), timeout)
         if (feedback := best(verdicts).get(name)) is None:
             raise ValueError("; ".join([f"{path.name} has no function called {name}", *notes]))
-        return Diagnosis(feedback.ok, [], notes, [feedback.text])
+        return Diagnosis(bool(feedback), [], notes, [feedback.text])
 
     layer = options.pop("layer", False)
     if (layer and gradients) or ("per_head" in options and not layer):

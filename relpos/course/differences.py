@@ -1,6 +1,6 @@
 """Measure how an answer's results differ from the right ones. Nothing here knows any exercise."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import permutations
 from typing import Any, NamedTuple
@@ -24,15 +24,9 @@ def same(a: Array, b: Array) -> bool:
 
 def rule(trials: list[Trial]) -> str:
     """A rule that takes the expected result to the answer's in every trial, if there is one."""
-    ndim = trials[0].yours.ndim
-    if any(trial.yours.ndim != ndim for trial in trials):
-        return ""
     for name in trials[0].arguments:
         if all(np.array_equal(trial.yours, trial.arguments[name]) for trial in trials):
             return f"Yours is the argument {name}, unchanged."
-    for words, change in _rearrangements(ndim):
-        if all(same(change(trial.yours), trial.expected) for trial in trials):
-            return words
     if all(same(np.sort(yours, None), np.sort(right, None)) for _, yours, right in trials):
         return "Those are the right numbers, in the wrong order or shape."
     if any(trial.yours.shape != trial.expected.shape for trial in trials):
@@ -63,16 +57,6 @@ def where(yours: Array, expected: Array) -> str:
     ]
     place = f"in {' and '.join(places)}" if places else f"{wrong.sum()} of its {wrong.size} entries"
     return f"Only part is wrong: {place}. There it is {size}."
-
-
-def _rearrangements(ndim: int) -> Iterator[tuple[str, Callable[[Array], Array]]]:
-    """Last steps that an answer might lack."""
-    for order in permutations(range(ndim)):
-        yield f"Yours is right after .transpose{order}.", partial(np.transpose, axes=order)
-    for axis in range(ndim):
-        yield f"Yours is backwards along axis {axis}.", partial(np.flip, axis=axis)
-        yield f"Yours still needs a sum over axis {axis}.", partial(np.sum, axis=axis)
-    yield "Yours still needs a sum over all its entries.", np.sum
 
 
 def _one_number(trials: list[Trial]) -> str:

@@ -94,7 +94,8 @@ def centred_similarity(table: Array) -> Expected:
 
 @one_answer((np.arange(14).reshape(7, 2), 1), (*draw((9, 4)), 2), (*draw((7, 5)), 3))
 def from_bert(table: Array, k: int) -> Expected:
-    return Expected(table[len(table) // 2 - np.arange(-k, k + 1)])
+    rows = table[len(table) // 2 - np.arange(-k, k + 1)]
+    return Expected(rows, {"Those rows are still in BERT's order, by i - j.": rows[::-1]})
 
 
 @many_answers(

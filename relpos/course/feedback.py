@@ -28,15 +28,11 @@ class Feedback:
     finding: str = ""
 
     @property
-    def ok(self) -> bool:
-        return self.mark == "correct"
-
-    @property
     def text(self) -> str:
         return lines(self.verdict, self.finding)
 
     def __bool__(self) -> bool:
-        return self.ok
+        return self.mark == "correct"
 
     def __repr__(self) -> str:
         return self.text

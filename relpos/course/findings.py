@@ -106,11 +106,8 @@ def wrong_result(tries: Tries) -> str:
     right = [parts(due.result, due.result) for _, due in tries]
     part = list(map(same, found[0], right[0])).index(False)
     values = [(run.given, found[at][part], right[at][part]) for at, (run, _) in enumerate(tries)]
-    which = (
-        f"Result {part + 1} of {len(right[0])} is wrong."
-        if len(right[0]) > 1
-        else "The result is wrong."
-    )
+    count = len(right[0])
+    which = f"Result {part + 1} of {count} is wrong." if count > 1 else "The result is wrong."
     return lines(which, _difference(values), show_all(tries[0][0].given))
 
 

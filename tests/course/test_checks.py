@@ -58,7 +58,7 @@ SLIPS = {
     ],
     "sum_by_row_with_one_hot": [
         ("->ir", "->r", "shape (3,) where an array of shape (2, 3)"),
-        ("->ir", "->ri", "transpose(1, 0)"),
+        ("->ir", "->ri", "shape (3, 2) where an array of shape (2, 3)"),
         ("np.eye(rows)", "np.eye(index.max() + 1)", "shape (3, 7)"),
         ('"ij,ijr->ir", by_pair,', '"ijr->ir",', "never uses: by_pair"),
         ("->ir", "->jr", "shape (4, 3)"),
@@ -78,7 +78,7 @@ SLIPS = {
     "padding_mask": [
         ("<", ">=", "True means"),
         ("<", "<=", "2 of its 8 entries"),
-        ("np.arange(n)", "np.arange(n)[:, None]", "transpose(0, 1, 3, 2)"),
+        ("np.arange(n)", "np.arange(n)[:, None]", "shape (2, 1, 4, 1) where"),
         ("None, None, None", "None", "wrong order or shape"),
         ("np.arange(n)", "np.arange(lengths.max())", "shape (2, 1, 1, 3)"),
         (
@@ -102,7 +102,7 @@ SLIPS = {
         ("query @ key.T", "key @ query.T", "Your `content` is wrong"),
         ("content + position", "position", "content term too"),
         ("np.sum(", "query.shape[1] ** -0.5 * np.sum(", "divided by sqrt(query.shape[1])"),
-        ("np.sum(", "(", "a sum over all its"),
+        ("np.sum(", "(", "where one number is expected"),
         ("np.sum(", "np.mean(", "divided by d_scores.size"),
     ],
     "d_scores_with_dropout": [
@@ -147,9 +147,9 @@ SLIPS = {
     ],
     "split_heads": [
         ("len(x), heads, -1).swapaxes(0, 1)", "heads, len(x), -1)", "reshape alone"),
-        (".swapaxes(0, 1)", "", "transpose(1, 0, 2)"),
+        (".swapaxes(0, 1)", "", "shape (3, 2, 4) where"),
         ("heads, -1).swapaxes(0, 1)", "-1, heads).transpose(2, 0, 1)", "wrong order"),
-        (".swapaxes(0, 1)", ".T", "transpose(1, 2, 0)"),
+        (".swapaxes(0, 1)", ".T", "shape (4, 2, 3) where"),
     ],
     "my_layer": [
         ("out.swapaxes(0, 1)", "out", "how you join"),
@@ -213,7 +213,7 @@ SLIPS = {
     "sentence_relations": [
         ("2 * k + 1", "2 * k", "6 of its 16 entries"),
         ("==", "!=", "Every entry"),
-        (", index, ", ", index.T, ", "transpose(1, 0)"),
+        (", index, ", ", index.T, ", "wrong order"),
         ("2 * k + 1", "index", "6 of its 16 entries"),
         ("2 * k + 1", "3", "18 of its 36 entries"),
     ],
@@ -245,11 +245,11 @@ SLIPS = {
         ("(query, key, a_k))", "(query, a_k))", "3 things"),
     ],
     "from_bert": [
-        ("[::-1]", "", "backwards along axis 0"),
+        ("[::-1]", "", "still in BERT's order"),
         (
             "table[middle - k : middle + k + 1][::-1]",
             "np.flip(table[middle - k : middle + k + 1])",
-            "backwards along axis 1",
+            "wrong order",
         ),
         ("[middle - k : middle + k + 1]", "", "shape (7, 2)"),
         ("middle - k : middle + k + 1", ": 2 * k + 1", "too small by 4"),
