@@ -39,6 +39,8 @@ class Config:
             integer(name, getattr(self, name), least, most)
         if self.width % self.heads:
             raise ValueError(f"width {self.width} does not divide among {self.heads} heads")
+        if not 0 <= self.dropout < 1:
+            raise ValueError(f"dropout must be at least 0 and below 1, got {self.dropout}")
 
     @property
     def d(self) -> int:
