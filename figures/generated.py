@@ -42,21 +42,17 @@ def headlines():
     def bleu(setting):
         return f"{mean('translation', setting, 'bleu'):.0f}"
 
-    def far(setting):
-        return f"{mean('length', setting, 'accuracy', 1024):.0%}"
-
-    def bits(measure):
-        return f"{mean('next', 'rope', measure, 1024):.1f}"
+    def bits(setting, measure="bits"):
+        return f"{mean('next', setting, measure, 1024):.1f}"
 
     whole, without = (mean("a-v", "shaw", m) for m in ("accuracy", "accuracy_without"))
     claims = {
         "a-v": "**$a^V$ tells the output where it looked.** A model that is asked for a distance "
         f"gets {whole:.0%} of its answers right, but {without:.0%} once $a^V$ is set to zero",
-        "length": "**Clipping carries a model to longer text.** Trained on 32 characters and "
-        f"tested on 1,024, Shaw's tables fill in {far('shaw')} of the hidden ones, and "
-        f"sinusoids {far('sinusoidal')}",
-        "next": "**Clipping helps RoPE too.** At 32 times its training length, it cuts a RoPE "
-        f"model's loss from {bits('bits')} bits a character to {bits('clipped_bits')}",
+        "next": "**Clipping carries any of these schemes to longer text.** Trained on 32 "
+        f"characters and tested on 1,024, RoPE needs {bits('rope')} bits a character. Clipped, it "
+        f"needs {bits('clipped-rope')}, as against {bits('shaw')} for Shaw's tables and "
+        f"{bits('t5')} for T5's buckets, which clip already",
         "translation": "**Positions matter in translation, as in the paper.** A small translator "
         f"scores {bleu('shaw')} BLEU with Shaw's tables, and {bleu('k=0')} with no positions",
     }

@@ -97,9 +97,8 @@ def bars(
         ax.scatter(
             values, y + spread, 9, "white", edgecolors="black", linewidths=0.5, clip_on=False
         )
-        ax.text(
-            1.05, y, form.format(values.mean()), va="center", transform=ax.get_yaxis_transform()
-        )
+        beside: Record = {"xytext": (5, 0), "textcoords": "offset points", "va": "center"}
+        ax.annotate(form.format(values.mean()), (values.max(), y), annotation_clip=False, **beside)
     ax.set_yticks(range(len(by_setting)), map(label, by_setting))
     ax.tick_params("y", length=0)
     ax.set(xlim=(0, top), ylim=(len(by_setting) - 0.5, -0.5))
