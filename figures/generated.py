@@ -45,14 +45,20 @@ def headlines():
     def bits(setting, measure="bits"):
         return f"{mean('next', setting, measure, 1024):.1f}"
 
+    def far(setting):
+        return f"{mean('length', setting, 'accuracy', 1024):.0%}"
+
     whole, without = (mean("a-v", "shaw", m) for m in ("accuracy", "accuracy_without"))
     claims = {
         "a-v": "**$a^V$ tells the output where it looked.** A model that is asked for a distance "
         f"gets {whole:.0%} of its answers right, but {without:.0%} once $a^V$ is set to zero",
-        "next": "**Clipping carries any of these schemes to longer text.** Trained on 32 "
+        "next": "**Clipping carries a model to longer text, whatever the scheme.** Trained on 32 "
         f"characters and tested on 1,024, RoPE needs {bits('rope')} bits a character. Clipped, it "
         f"needs {bits('clipped-rope')}, as against {bits('shaw')} for Shaw's tables and "
         f"{bits('t5')} for T5's buckets, which clip already",
+        "length": "**Shaw's tables are not always the best.** At 1,024 they fill in "
+        f"{far('shaw')} of the hidden characters, T5 {far('t5')}, and Transformer-XL "
+        f"{far('transformer-xl')}",
         "translation": "**Positions matter in translation, as in the paper.** A small translator "
         f"scores {bleu('shaw')} BLEU with Shaw's tables, and {bleu('k=0')} with no positions",
     }

@@ -89,7 +89,7 @@ def backward(d_out: Array, cache: Cache) -> Gradients:
 
     gradients = zip((d_query, d_key, d_value, d_a_k, d_a_v), cache.inputs, strict=True)
     summed = [sum_to_shape(d_x, x.shape) for d_x, x in gradients]
-    return Gradients(*summed, bias=d_scores)
+    return Gradients._make([*summed, d_scores])
 
 
 def gather(by_row: Array, index: Array) -> Array:
@@ -103,7 +103,8 @@ def sum_by_row(by_pair: Array, index: Array, rows: int) -> Array:
     """by_row[i, index[i, j]] += by_pair[i, j]"""
     precise = np.result_type(by_pair, np.float64)  # long sums lose digits in float32
     by_row = np.zeros((*by_pair.shape[:-1], rows), precise)
-    *heads, i, _ = np.indices(by_pair.shape, sparse=True)
+    places: tuple[Array, ...] = np.indices(by_pair.shape, sparse=True)
+    *heads, i, _ = places
     index = np.broadcast_to(index, by_pair.shape)
     # `by_row[*heads, i, index] += by_pair` would keep just one of the pairs that share a row.
     np.add.at(by_row, (*heads, i, index), by_pair.astype(precise))

@@ -85,6 +85,8 @@ def train(
             warn(f"{positions} ignores {option}", stacklevel=2)
     if isinstance(text, str) and text in schemes.SCHEMES:
         raise ValueError(f"the text comes first; for that scheme, pass positions={text!r}")
+    if callable(text):
+        raise TypeError("the text comes first; pass a puzzle as task=, and a scheme as positions=")
     training, held_out = texts(config, text)
 
     overflow = np.errstate(over="ignore", invalid="ignore")  # if it diverges, we say so ourselves

@@ -15,7 +15,7 @@ from ..arguments import integer
 from ..nn import tasks
 from ..nn.character_training import configure, texts, untrained
 from ..nn.characters import CharacterModel
-from ..nn.config import Config
+from ..nn.config import LIMITS, Config
 from ..nn.examples import Puzzle
 from ..nn.parameter import parameters, restored
 from ..nn.schemes.interface import MakeScheme
@@ -27,6 +27,8 @@ from .runner import best_choice, conduct
 from .study import TUNING_SEED, Record, Study
 from .verdicts import SOLVED, by_setting, compare, scores
 from .workers import attempt
+
+OPTIONS = (*LIMITS, "per_head", "max_distance", "reach")
 
 
 def compare_schemes(
@@ -52,6 +54,8 @@ def compare_schemes(
     names = [name_of(scheme) for scheme in schemes]
     if len(set(names)) < len(names):
         raise ValueError(f"each scheme needs its own name, got {names}")
+    if unknown := model.keys() - set(OPTIONS):
+        raise TypeError(f"there is no option {min(unknown)!r}; choose from {', '.join(OPTIONS)}")
     steps = tasks.find(task).steps if steps is None else integer("steps", steps, least=1)
     reported = tuple(range(1, integer("seeds", seeds, least=1) + 1))
 

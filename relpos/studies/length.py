@@ -10,7 +10,7 @@ from ..plot import style
 from . import characters
 from .drawing import band, bars, colour, label, panels, provenance
 from .study import Record
-from .verdicts import scores
+from .verdicts import by_setting, scores
 
 # Sinusoids are slow to start. Every setting gets enough steps for them to have learned the task.
 STEPS, LENGTHS = 3000, [32, 64, 128, 256, 512, 1024]
@@ -33,10 +33,7 @@ def figure(results: Record) -> Figure:
     """Accuracy against length, a line for each setting that is not a mix or a part of another."""
     left_out = ("key-only", "value-only", "shaw+sinusoidal", "none")
     far = {s: scores(results, s, "accuracy", LENGTHS[-1]).mean() for s in results["settings"]}
-    title = (
-        f"Trained at length {LENGTH}, accuracy at {LENGTHS[-1]:,} is\n"
-        f"{far['shaw']:.2f} with Shaw's tables and {far['sinusoidal']:.2f} with sinusoids"
-    )
+    title = f"Trained at length {LENGTH}, which schemes keep their accuracy on longer text?"
     note = f"Lines are means, shaded from the lowest seed to the highest. {provenance(results)}"
     figure, (ax,) = panels(title, height=4.4, note=note)
     shown = sorted((s for s in far if s not in left_out), key=lambda s: -far[s])
@@ -53,21 +50,12 @@ def figure(results: Record) -> Figure:
 
 
 def schemes(results: Record) -> Figure:
-    """Every setting at the two ends. The title is of those within 0.05 of the best at the first."""
-    settings = sorted(
-        results["settings"], key=lambda s: -scores(results, s, "accuracy", LENGTH).mean()
-    )
-    ends = (LENGTH, LENGTHS[-1])
-    near, far = ({s: scores(results, s, "accuracy", n) for s in settings} for n in ends)
-    best = [s for s in settings if near[s].mean() > near[settings[0]].mean() - 0.05]
-    short, long = (sorted(at[s].mean() for s in best) for at in (near, far))
-    title = (
-        f"The top {len(best)} score {short[0]:.2f} to {short[-1]:.2f} at the training length.\n"
-        f"At length {ends[1]:,} the same {len(best)} score {long[0]:.2f} to {long[-1]:.2f}"
-    )
+    """Every setting at the two ends, in order of its accuracy at the first."""
+    near = by_setting(results, "accuracy", LENGTH)
+    settings = sorted(near, key=lambda s: -near[s].mean())
+    title = f"Does a good score at length {LENGTH} mean a good score at {LENGTHS[-1]:,}?"
     figure, axes = panels(title, 1, 2, 4.8, provenance(results), sharey=True)
-    for ax, n, accuracy in zip(axes, ends, (near, far), strict=True):
-        bars(ax, accuracy, "{:.2f}")
-        ax.axhline(len(best) - 0.5, color="black", linewidth=0.8, linestyle=":")
-        ax.set(xlabel=f"accuracy at length {n:,}", xlim=(0, 1))
+    for ax, n in zip(axes, (LENGTH, LENGTHS[-1]), strict=True):
+        bars(ax, {s: scores(results, s, "accuracy", n) for s in settings}, "{:.2f}", top=1)
+        ax.set_xlabel(f"accuracy at length {n:,}")
     return figure

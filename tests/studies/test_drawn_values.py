@@ -158,7 +158,7 @@ def test_scaling():
 
 def test_length():
     figure, lengths = draw("length", results := planted("length")), 32 * 2 ** np.arange(6)
-    (ax,), far = figure.axes, accuracies(results, 1024)
+    (ax,) = figure.axes
     for setting in results["settings"].keys() - {
         "key-only",
         "value-only",
@@ -169,9 +169,6 @@ def test_length():
         assert_band(ax, label(setting), lengths, seeds)
     assert ax.lines[-1].get_ydata()[0] == results["runs"][0]["baseline"]
     assert ticks(ax.xaxis) == {f"{n:,}": n for n in lengths}
-    assert_title(
-        figure, [32, 1024, far["shaw"].mean(), far["sinusoidal"].mean()], 2, ["Shaw", "sinusoids"]
-    )
 
 
 def test_schemes():
@@ -183,8 +180,6 @@ def test_schemes():
     for ax in figure.axes:
         assert_bars(ax, accuracies(results, *map(int, numbers(ax.get_xlabel()))), rows)
     assert list(rows)[:3] == [label(s) for s in ("none", "rope", "t5")]
-    far = [accuracies(results, 1024)[s].mean() for s in ("none", "rope", "t5")]
-    assert_title(figure, [3, 1.49, 1.53, 1024, 3, min(far), max(far)])
 
 
 def test_step_cost():
