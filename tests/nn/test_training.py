@@ -109,7 +109,7 @@ def test_the_held_out_text_is_never_trained_on():
         ({"length": 257}, "length must be at most 256"),
         ({"length": 200}, "it has 2,160 characters .* needs 4,000"),
         ({"per_head": "no"}, "per_head must be True or False"),
-        ({"text": lambda n, rng: None}, "text must be the text itself.*got function"),
+        ({"text": lambda n, rng: None}, "pass a puzzle as task="),
     ],
 )
 def test_bad_arguments_are_refused_by_name(arguments, message):
