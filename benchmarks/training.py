@@ -32,7 +32,7 @@ Batch = tuple[np.ndarray, ...]
 
 
 def our_steps(model: Any, batch: Batch, steps: int) -> Callable[[], object]:
-    """The loop that `nn.train` runs, with its own choice of threads."""
+    """The loop that `nn.train` runs, with its own choice of threads. It also sets Adam up."""
     return partial(fit, model, repeat(batch), steps, RATE, np.random.default_rng(0))
 
 
@@ -90,12 +90,12 @@ def print_against_pytorch() -> None:
     print("|---" * 5 + "|")
     for threads in (1, 2):
         use_threads(threads)
-        cells = compare(make, Config(), Twin.character_loss, characters, steps=30)
+        cells = compare(make, Config(), Twin.character_loss, characters, steps=100)
         print(f"| `relpos train` | {threads} | {cells} |", flush=True)
 
     use_threads(1)
     make, config = partial(Translator, 4000, rng=rng), Config(max_distance=16, width=128)
-    cells = compare(make, config, Twin.translation_loss, sentences, steps=3)
+    cells = compare(make, config, Twin.translation_loss, sentences, steps=15)
     print(f"| translation | 1 | {cells} |")
 
 

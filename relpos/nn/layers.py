@@ -22,13 +22,15 @@ class Linear:
 
     def __call__(self, x: Array) -> tuple[Array, Backward]:
         # One product over all the tokens: a product for each sentence makes a step far slower.
-        out = flat(x) @ self.weight.value  # (tokens, d_out)
+        tokens = flat(x)  # (tokens, d_in)
+        out = tokens @ self.weight.value  # (tokens, d_out)
         out += self.bias.value
 
         def backward(d_out: Array) -> Array:
-            self.weight.grad += flat(x).T @ flat(d_out)
+            d_out = flat(d_out)
+            self.weight.grad += tokens.T @ d_out
             self.bias.grad += sum_over_tokens(d_out)
-            d_x: Array = flat(d_out) @ self.weight.value.T  # (tokens, d_in)
+            d_x: Array = d_out @ self.weight.value.T  # (tokens, d_in)
             return d_x.reshape(x.shape)
 
         return out.reshape(*x.shape[:-1], out.shape[-1]), backward
@@ -69,23 +71,27 @@ class LayerNorm:
         self.gain, self.bias = Parameter(np.ones(width)), Parameter(np.zeros(width))
 
     def __call__(self, x: Array) -> tuple[Array, Backward]:
-        centred = x - mean(x)
-        deviation = np.sqrt(mean(centred * centred) + 1e-5)
-        normal = centred / deviation
-        out = self.gain.value * normal
+        width, gain = x.shape[-1], self.gain.value
+        average = np.full((width, 1), 1 / width, x.dtype)  # `y @ average` is each token's mean
+        normal = flat(x) - flat(x) @ average  # (tokens, width)
+        deviation = np.sqrt((normal * normal) @ average + 1e-5)  # (tokens, 1)
+        normal /= deviation
+        out = gain * normal
         out += self.bias.value
 
         def backward(d_out: Array) -> Array:
+            d_out = flat(d_out)
             self.gain.grad += sum_over_tokens(d_out * normal)
             self.bias.grad += sum_over_tokens(d_out)
-            d_normal = d_out * self.gain.value
+            d_x: Array = d_out * gain
             # Shifting x changes nothing, and nor does stretching it: take those two parts away.
-            d_x: Array = d_normal - mean(d_normal)
-            d_x -= normal * mean(d_normal * normal)
+            shift, stretch = d_x @ average, (d_x * normal) @ average  # (tokens, 1)
+            d_x -= shift
+            d_x -= stretch * normal
             d_x /= deviation
-            return d_x
+            return d_x.reshape(x.shape)
 
-        return out, backward
+        return out.reshape(x.shape), backward
 
 
 class FeedForward:
@@ -138,17 +144,7 @@ def flat(x: Array) -> Array:
     return x.reshape(-1, x.shape[-1])
 
 
-# NumPy sums along an axis several times more slowly than it multiplies by a vector of ones.
-
-
-def mean(x: Array) -> Array:
-    """The mean of each token's vector, ``(..., 1)``."""
-    width = x.shape[-1]
-    means: Array = flat(x) @ np.ones(width, x.dtype) / width
-    return means.reshape(*x.shape[:-1], 1)
-
-
 def sum_over_tokens(x: Array) -> Array:
-    """``(..., d)`` to ``(d,)``."""
-    sums: Array = np.ones(len(flat(x)), x.dtype) @ flat(x)
+    """``(tokens, d)`` to ``(d,)``. NumPy's own sum along an axis is several times slower."""
+    sums: Array = np.ones(len(x), x.dtype) @ x
     return sums

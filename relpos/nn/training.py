@@ -21,8 +21,8 @@ class Adam:
     def __init__(self, parameters: Iterable[Parameter], peak_rate: float, steps: int) -> None:
         self.peak_rate, self.steps, self.taken = peak_rate, steps, 0
         self.parameters = list(parameters)
-        self.means = [np.zeros_like(p.value) for p in self.parameters]
-        self.squares = [np.zeros_like(p.value) for p in self.parameters]
+        self.sums = [np.zeros_like(p.value) for p in self.parameters]  # of gradients, which fade
+        self.squares = [np.zeros_like(p.value) for p in self.parameters]  # of their squares
 
     def rate(self, step: int) -> float:
         """A straight line up to the peak, and another down to zero just after the last step."""
@@ -33,13 +33,16 @@ class Adam:
     def step(self) -> None:
         """Move every parameter against its gradient, and clear the gradient."""
         self.taken += 1
-        # The running means start at zero, which makes them too small at first by these factors.
-        bias_1, bias_2 = 1 - BETA_1**self.taken, (1 - BETA_2**self.taken) ** 0.5
-        rate = self.rate(self.taken) * bias_2 / bias_1
-        for p, mean, square in zip(self.parameters, self.means, self.squares, strict=True):
-            mean += (1 - BETA_1) * (p.grad - mean)
-            square += (1 - BETA_2) * (p.grad * p.grad - square)
-            p.value -= rate * mean / (np.sqrt(square) + EPSILON * bias_2)
+        # Dividing a sum by the total of its terms' weights makes it a mean.
+        weight_1 = (1 - BETA_1**self.taken) / (1 - BETA_1)
+        root_weight_2 = ((1 - BETA_2**self.taken) / (1 - BETA_2)) ** 0.5
+        rate = self.rate(self.taken) * root_weight_2 / weight_1
+        for p, total, square in zip(self.parameters, self.sums, self.squares, strict=True):
+            total *= BETA_1
+            total += p.grad
+            square *= BETA_2
+            square += p.grad * p.grad
+            p.value -= rate * total / (np.sqrt(square) + EPSILON * root_weight_2)
             p.grad.fill(0)
 
 
