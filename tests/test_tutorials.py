@@ -21,10 +21,11 @@ GALLERY = TUTORIALS.parent / "figures" / "README.md"
 each_notebook = pytest.mark.parametrize("path", PATHS, ids=lambda path: path.stem)
 TRAINS = re.compile(r"(?<!def )\b(train|compare_schemes)\(")
 TRAIN_ONCE = """
-import re
 import relpos.nn, relpos.studies
 
 def once(function):
+    import re
+
     function, results = getattr(function, "original", function), {}
 
     def remembered(*args, **options):
@@ -38,7 +39,7 @@ def once(function):
 
 relpos.nn.train = once(relpos.nn.train)
 relpos.studies.compare_schemes = once(relpos.studies.compare_schemes)
-del re, relpos, once
+del relpos, once
 """
 
 

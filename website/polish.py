@@ -19,8 +19,8 @@ def setup(app: Sphinx) -> None:
 def polish(app: Sphinx, page: nodes.document) -> None:
     if app.env.docname == "figures/README":
         present_figures(page)
-    if app.env.docname == "docs/studies":
-        head_studies(page)
+    if app.env.docname in ("docs/studies", "docs/site", "docs/pictures"):
+        capitalise_headings(page)
     describe_pictures(page)
     typeset_tables(page)
 
@@ -38,8 +38,8 @@ def present_figures(gallery: nodes.document) -> None:
             section += nodes.raw("", f"<p>{link}</p>", format="html")
 
 
-def head_studies(page: nodes.document) -> None:
-    """Its headings are bare names in lower case, so that JupyterLab can link to them."""
+def capitalise_headings(page: nodes.document) -> None:
+    """Some are in lower case, or a study's bare name, so that JupyterLab can link to them."""
     for heading in page.findall(nodes.title):
         name = heading.astext()
         if name in FIGURES:

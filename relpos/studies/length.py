@@ -10,7 +10,7 @@ from ..plot import style
 from . import characters
 from .drawing import band, bars, colour, label, panels, provenance
 from .study import Record
-from .verdicts import by_setting, scores
+from .verdicts import scores
 
 # Sinusoids are slow to start. Every setting gets enough steps for them to have learned the task.
 STEPS, LENGTHS = 3000, [32, 64, 128, 256, 512, 1024]
@@ -51,7 +51,7 @@ def figure(results: Record) -> Figure:
 
 def schemes(results: Record) -> Figure:
     """Every setting at the two ends, in order of its accuracy at the first."""
-    near = by_setting(results, "accuracy", LENGTH)
+    near = {s: scores(results, s, "accuracy", LENGTH) for s in results["settings"]}
     settings = sorted(near, key=lambda s: -near[s].mean())
     title = f"Does a good score at length {LENGTH} mean a good score at {LENGTHS[-1]:,}?"
     figure, axes = panels(title, 1, 2, 4.8, provenance(results), sharey=True)

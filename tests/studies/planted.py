@@ -93,4 +93,4 @@ def assert_bars(ax, by_setting, rows=None):
         assert_allclose([dots[:, 0], dots[:, 1].round()], [seeds, [y] * len(seeds)])
         last_digit = 10.0 ** -len(text.get_text().partition(".")[2])
         assert_allclose(numbers(text.get_text()), np.mean(seeds), atol=last_digit / 2)
-        assert text.get_position()[1] == y
+        assert text.xy[1] == y
