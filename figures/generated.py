@@ -42,8 +42,8 @@ def headlines():
     def bleu(setting):
         return f"{mean('translation', setting, 'bleu'):.0f}"
 
-    def bits(setting, measure="bits"):
-        return f"{mean('next', setting, measure, 1024):.1f}"
+    def bits(setting):
+        return f"{mean('next', setting, 'bits', 1024):.1f}"
 
     def far(setting):
         return f"{mean('length', setting, 'accuracy', 1024):.0%}"
@@ -52,10 +52,10 @@ def headlines():
     claims = {
         "a-v": "**$a^V$ tells the output where it looked.** A model that is asked for a distance "
         f"gets {whole:.0%} of its answers right, but {without:.0%} once $a^V$ is set to zero",
-        "next": "**Clipping carries a model to longer text, whatever the scheme.** Trained on 32 "
-        f"characters and tested on 1,024, RoPE needs {bits('rope')} bits a character. Clipped, it "
-        f"needs {bits('clipped-rope')}, as against {bits('shaw')} for Shaw's tables and "
-        f"{bits('t5')} for T5's buckets, which clip already",
+        "next": "**Clipping carries other schemes to longer text too.** Trained on 32 characters "
+        f"and tested on 1,024, Shaw's tables need {bits('shaw')} bits a character, and T5's "
+        f"buckets, which also clip, {bits('t5')}. RoPE needs {bits('rope')}, but "
+        f"{bits('clipped-rope')} if it is trained with clipping",
         "length": "**Shaw's tables are not always the best.** At 1,024 they fill in "
         f"{far('shaw')} of the hidden characters, T5 {far('t5')}, and Transformer-XL "
         f"{far('transformer-xl')}",

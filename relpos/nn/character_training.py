@@ -85,6 +85,8 @@ def train(
             warn(f"{positions} ignores {option}", stacklevel=2)
     if isinstance(text, str) and text in schemes.SCHEMES:
         raise ValueError(f"the text comes first; for that scheme, pass positions={text!r}")
+    if isinstance(text, str) and text in tasks.TASKS:
+        raise ValueError(f"the text comes first; for that task, pass task={text!r}")
     if callable(text):
         raise TypeError("the text comes first; pass a puzzle as task=, and a scheme as positions=")
     training, held_out = texts(config, text)

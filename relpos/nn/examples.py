@@ -39,7 +39,11 @@ class Saved:
 
 
 def write(puzzle: Puzzle, n: int, rng: Generator) -> Example:
-    example: Any = puzzle(n, rng)
+    try:
+        example: Any = puzzle(n, rng)
+    except (TypeError, AttributeError) as error:
+        error.add_note(f"A puzzle is called as f(n, rng), here with n = {n} and a NumPy Generator.")
+        raise
     is_pair = isinstance(example, tuple | list) and len(example) == 2
     if not is_pair or not (isinstance(example[0], str) and isinstance(example[1], str)):
         raise TypeError(

@@ -18,7 +18,7 @@ from .study import REPORTED_SEEDS, Record, Study, rounded
 
 RATES = (1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 3e-2, 1e-1, 3e-1)
 # To pick from, if ALiBi has only one head. A tie goes to the first, which is its authors'.
-SLOPES = [{"slope": slope} for slope in (1 / 256, 1 / 64, 1 / 16, 1 / 4, 1.0)]
+SLOPES = [{"slope": slope} for slope in (1 / 256, 1 / 64, 1 / 16, 1 / 4, 1.0, 2.0, 4.0)]
 EVERY_SCHEME: dict[str, Record] = {name: {"positions": name} for name in SCHEMES}
 EVERY_SCHEME["t5"]["reach"] = 8  # its default, which the results should state
 

@@ -145,7 +145,7 @@ class Comparison:
         if self.results["data_sha256"] is None:  # a puzzle
             return f"{row}  solved by {np.sum(found[name] >= SOLVED)} of {len(found[name])} seeds"
         if task == "next":
-            row += f"  {scores(self.results, name, 'bits', length).mean():.2f} bits"
+            row = f"{scores(self.results, name, 'bits', length).mean():.2f} bits  {row}"
         if name == first or first not in found:
             return row
         gap = compare(self.results, name, first, "accuracy", length)

@@ -56,7 +56,7 @@ def test_seed_0_picks_the_slope_of_a_lone_alibi_head():
     comparison = compare(["alibi"], seeds=1, lengths=[16])
     trials = comparison.results["tuning"]
     best = min(trials, key=lambda trial: (trial["validation_loss"], trial["rate"]))
-    assert len({trial["constants"]["slope"] for trial in trials}) == 5
+    assert len({trial["constants"]["slope"] for trial in trials}) == len(characters.SLOPES)
     assert comparison.results["runs"][0]["slope"] == best["constants"]["slope"]
     assert "with slope" in str(comparison)
 
