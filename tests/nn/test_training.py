@@ -94,7 +94,7 @@ def test_the_held_out_text_is_never_trained_on():
         ({"text": __file__}, r"to read that file, pass Path\("),
         ({"text": "rope"}, "pass positions='rope'"),
         ({"text": "needle"}, "pass task='needle'"),
-        ({"text": None, "task": lambda rng, n: rng.choice(n)}, r"called as f\(n, rng\)"),
+        ({"text": None, "task": lambda n: ("a" * n, "a" * n)}, r"called as f\(n, rng\)"),
         ({"learning_rate": 1e10, "steps": 5}, r"diverged at step 2 .* rate below 1e\+10"),
         ({"positions": "RoPE"}, "one of shaw, key-only"),
         ({"steps": 0}, "steps"),
