@@ -72,10 +72,11 @@ class LayerNorm:
 
     def __call__(self, x: Array) -> tuple[Array, Backward]:
         width, gain = x.shape[-1], self.gain.value
-        average = np.full((width, 1), 1 / width, x.dtype)  # `y @ average` is each token's mean
-        normal = flat(x) - flat(x) @ average  # (tokens, width)
-        deviation = np.sqrt((normal * normal) @ average + 1e-5)  # (tokens, 1)
-        normal /= deviation
+        # `y @ average` is each token's mean, and several times faster than `y.mean(axis=1)`.
+        average = np.full((width, 1), 1 / width, x.dtype)
+        centred = flat(x) - flat(x) @ average  # (tokens, width)
+        deviation = np.sqrt((centred * centred) @ average + 1e-5)  # (tokens, 1)
+        normal = np.divide(centred, deviation, out=centred)  # in place
         out = gain * normal
         out += self.bias.value
 
