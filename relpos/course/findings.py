@@ -1,7 +1,6 @@
 """Lead from a wrong result to its line: by a known slip, or by the step that fails."""
 
 from dataclasses import dataclass, field
-from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -51,13 +50,14 @@ def right_steps(function: Function, tries: Tries) -> str:
     """Say which steps are right under any name, and which lines that leaves."""
     run, due = tries[0]
     right = _right_variables(tries)
-    found = [step for step in due.steps if _holding(run, due.steps[step])]
-    after_found = list(takewhile(lambda step: step not in found, reversed(due.steps)))
+    steps = list(due.steps)
+    found = [step for step in steps if _holding(run, due.steps[step])]
+    later = steps[steps.index(found[-1]) + 1 :] if found else steps
     suspect, doubt = "", ""
     if empty := [name for name, array in _arrays(run).items() if not array.size]:
         suspect, doubt = empty[0], f"`{empty[0]}` is empty."
-    elif after_found:
-        step = after_found[-1]
+    elif later:
+        step = later[0]
         suspect = _nearest(run, due.steps[step], right)
         doubt = f"The step {step} is wrong, or is in no variable."
         if suspect:
