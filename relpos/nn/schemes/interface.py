@@ -8,7 +8,7 @@ the queries ``(batch, heads, n_q, d)`` and keys ``(batch, heads, n_k, d)``::
     d_query, d_key = backward(relpos.backward(d_out, cache))
 
 `backward` also adds to the gradients of the scheme's parameters. The keys start at position 0, and
-the last query sits at the last key: our models have n_q = n_k, but cached decoding would not.
+the last query sits at the last key. Our models have n_q = n_k; cached decoding has fewer queries.
 
 A dict `terms`, if the scheme has one, tells the explorer what the terms of its score are.
 
